@@ -1,0 +1,1 @@
+"""Whole commands, timed in turn in one run. See docs/performance.md."""

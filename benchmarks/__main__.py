@@ -1,0 +1,45 @@
+"""make bench [DATA=dir] [ARGS="convert pipelines loader scale startup"]"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import convert, corpora, loader, scale
+
+PARTS = ("startup", "convert", "pipelines", "loader", "scale")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} and million; default: all but that"
+    )
+    parser.add_argument("--data", type=Path, action="append", help="a corpus to time; default: four synthetic ones")
+    parser.add_argument("--hours", type=float, default=2.5, help="of each synthetic corpus")
+    parser.add_argument("--repeats", type=int, default=2, help="the best run counts")
+    parser.add_argument("--peers", nargs="*", choices=convert.PEERS, default=convert.PEERS)
+    arguments = parser.parse_args()
+    parts = arguments.parts or PARTS
+    if unknown := set(parts) - {*PARTS, "million"}:
+        parser.error(f"there is no part named {unknown.pop()}")
+    with tempfile.TemporaryDirectory(prefix="dataprep-bench-") as name:
+        scratch, data = Path(name), arguments.data
+        if not data and {"convert", "pipelines", "loader"} & set(parts):
+            data = [corpora.make_corpus(scratch / kind, arguments.hours) for kind in corpora.KINDS]
+        if "startup" in parts:
+            convert.time_startup()
+        for corpus in data if "convert" in parts else ():
+            convert.compare_with_peers(corpus, scratch, arguments.peers, arguments.repeats)
+        if "pipelines" in parts:
+            convert.time_pipelines(data[0], scratch, arguments.repeats)
+        if "loader" in parts:
+            loader.compare_with_lhotse(data[0], scratch)
+            loader.time_large_manifest(scratch)
+        if "scale" in parts:
+            scale.time_growth(scratch, (5_000, 50_000))
+            scale.time_long_recording(scratch)
+        if "million" in parts:
+            scale.time_growth(scratch, (1_000_000,))
+
+
+main()

@@ -1,0 +1,70 @@
+"""Turn a folder of recordings into training data."""
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # importing typing would slow `dataprep --help`
+if TYPE_CHECKING:
+    from dataprep.audio.io import load_audio, save_audio
+    from dataprep.audio.records import Audio
+    from dataprep.corpus.discover import find_audio_files
+    from dataprep.engine.run import prepare
+    from dataprep.engine.stage import stage
+    from dataprep.errors import DataprepError
+    from dataprep.export.run import export_dataset
+    from dataprep.loading.collate import collate
+    from dataprep.loading.dataset import AudioDataset
+    from dataprep.loading.features import STFT, LogMel
+    from dataprep.loading.loader import make_loader
+    from dataprep.manifest.table import read_manifest
+    from dataprep.text.normalize import normalize_text
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "STFT",
+    "Audio",
+    "AudioDataset",
+    "DataprepError",
+    "LogMel",
+    "collate",
+    "export_dataset",
+    "find_audio_files",
+    "load_audio",
+    "make_loader",
+    "normalize_text",
+    "prepare",
+    "read_manifest",
+    "save_audio",
+    "stage",
+]
+
+# Each name is imported on first use, so that preparing never pays for torch or pandas.
+_HOMES = {
+    "Audio": "audio.records",
+    "AudioDataset": "loading.dataset",
+    "DataprepError": "errors",
+    "LogMel": "loading.features",
+    "STFT": "loading.features",
+    "collate": "loading.collate",
+    "export_dataset": "export.run",
+    "find_audio_files": "corpus.discover",
+    "load_audio": "audio.io",
+    "make_loader": "loading.loader",
+    "normalize_text": "text.normalize",
+    "prepare": "engine.run",
+    "read_manifest": "manifest.table",
+    "save_audio": "audio.io",
+    "stage": "engine.stage",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name == "training":
+        return import_module("dataprep.training")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dataprep' has no attribute {name!r}")
+    return getattr(import_module(f"dataprep.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Samples in, samples out. Nothing here knows of corpora or manifests."""

@@ -1,0 +1,79 @@
+"""The records that audio travels in, and the limits on what is decoded."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dataprep.errors import DataprepError
+
+Floats = NDArray[np.float32]
+Frames = NDArray[Any]  # (time, channels), as int16 or float32
+
+BLOCK_SAMPLES = 1 << 20
+MAX_HOURS = 48
+MAX_CHANNELS = 256
+MIN_RATE, MAX_RATE = 1_000, 768_000
+
+
+@dataclass(frozen=True)
+class Audio:
+    """What an audio step takes and returns: float32 samples of shape (channels, time), and their rate."""
+
+    samples: Floats
+    rate: int
+    warnings: tuple[str, ...] = ()
+
+
+class Block(NamedTuple):
+    frames: Frames
+    rate: int
+
+
+class BadAudio(DataprepError):
+    """The data is at fault, so trying again will not help."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(reason, detail)
+        self.reason, self.detail = reason, detail
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class NeedsCare(Exception):
+    """A fast decoder stumbled: start again with FFmpeg, which goes on past damage."""
+
+
+@dataclass
+class Reading:
+    """One pass over a file: how to read it, and what was noticed on the way."""
+
+    keep_truncated: bool = False
+    keep_time: bool = False  # fill gaps with silence, so that a transcript's times stay true
+    careful: bool = False
+    format: str = ""
+    warnings: set[str] = field(default_factory=set)
+
+    def truncated(self, evidence: str) -> None:
+        if not self.keep_truncated:
+            raise BadAudio("truncated", f"{evidence}; copy it again, or --set audio.keep_truncated=true")
+        self.warnings.add("truncated")
+
+
+def check_limits(rate: int, channels: int, frames: int = 0) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise BadAudio("unreadable", f"its rate is {rate} Hz, outside {MIN_RATE} to {MAX_RATE}; export it again")
+    if not 1 <= channels <= MAX_CHANNELS:
+        raise BadAudio("unreadable", f"it has {channels} channels, outside 1 to {MAX_CHANNELS}; export it again")
+    if frames > MAX_HOURS * 3600 * rate:
+        raise BadAudio("too_long", f"it is longer than the limit of {MAX_HOURS} hours; cut it into shorter files")
+
+
+def as_float(frames: Frames) -> Floats:
+    if frames.dtype != np.int16:
+        return frames
+    floats = frames.astype(np.float32)
+    floats *= np.float32(1 / 32768)
+    return floats

@@ -1,0 +1,52 @@
+"""The entry point: parse, run, and turn failures into one plain message and an exit status."""
+
+import gc
+import os
+import signal
+import sys
+
+from dataprep.cli.parser import make_parser
+from dataprep.engine.cpus import ONE_THREAD
+
+
+def main(argv: list[str]) -> int:
+    ours, sbatch = argv, []
+    if argv[:1] == ["submit"] and "--" in argv:
+        ours, sbatch = argv[: argv.index("--")], argv[argv.index("--") + 1 :]
+    arguments = make_parser().parse_args(ours)
+    arguments.sbatch = sbatch
+
+    from dataprep.cli import commands
+    from dataprep.errors import DataprepError, Stopped
+    from dataprep.logs import log, setup_logging
+
+    def stop(number: int, frame: object) -> None:
+        raise Stopped(number)
+
+    setup_logging()
+    signal.signal(signal.SIGTERM, stop)
+    try:
+        status: int = getattr(commands, arguments.command)(arguments)
+    except DataprepError as error:
+        log.error("%s", error)
+        return error.exit_status
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        place = error.filename or getattr(arguments, "dest", None) or getattr(arguments, "out", "the disk")
+        log.error("%s: %s. Put that right and run the same command again.", place, error.strerror or error)
+        return 1
+    except KeyboardInterrupt as interruption:
+        name = signal.Signals(getattr(interruption, "number", signal.SIGINT)).name
+        log.error("stopped by %s. Finished work is saved: run the same command again to carry on.", name)
+        return 1
+    return status
+
+
+def run() -> None:
+    os.environ.update(ONE_THREAD)  # before NumPy is imported, and inherited by the workers
+    gc.set_threshold(100_000)  # a plan is millions of objects with no cycles among them
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(main(sys.argv[1:]))

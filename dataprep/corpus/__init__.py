@@ -1,0 +1,1 @@
+"""What is in DATA: the audio, its transcripts, speakers and splits."""

@@ -1,0 +1,130 @@
+"""Walk DATA once, and sort what is there into audio and possible transcripts."""
+
+import fnmatch
+import os
+import re
+import stat
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dataprep.corpus.records import File
+from dataprep.errors import UsageError
+from dataprep.files import StrPath, printable
+from dataprep.manifest.format import Rejection
+
+AUDIO_EXTENSIONS = frozenset(
+    "3g2 3ga 3gp 3gpp aac ac3 adts aif aifc aiff alac amr ape asf au avi awb bwf caf dss dts eac3 flac flv m2ts m4a "
+    "m4b m4v mka mkv mov mp2 mp3 mp4 mpc mpeg mpg mpga mts mxf nist oga ogg ogv opus ra rf64 rm shn snd sph spx tta "
+    "voc w64 wav wave weba webm wma wmv wv wv1 wv2".split()
+)
+TEXT_EXTENSIONS = frozenset(
+    "csv data json jsonl lab list lst ndjson ods parquet psv scp srt tab text trans transcription trn tsv txt vtt xls "
+    "xlsm xlsx".split()
+)
+_ARCHIVE_EXTENSIONS = frozenset("7z bz2 gz rar tar tgz xz zip zst".split())
+_AUDIO_MAGIC = re.compile(
+    rb"R(IFF|F64)....WAVE|fLaC|OggS|NIST_1A|ID3[\2-\4]|FORM....AIF|....ftypM4A|\x1aE\xdf\xa3", re.S
+)
+
+
+def split_extension(name: str) -> tuple[str, str]:
+    """A path without its extension, and the extension in lower case."""
+    stem, dot, extension = name.rpartition(".")
+    return (stem, extension.lower()) if dot and "/" not in extension else (name, "")
+
+
+def without_audio_extension(name: str) -> str:
+    stem, extension = split_extension(name)
+    return stem if extension in AUDIO_EXTENSIONS else name
+
+
+def path_of(root: str, file: File) -> str:
+    return os.path.join(root, os.fsdecode(file.raw_name) if file.raw_name else file.source)
+
+
+def describe_file(name: str, status: os.stat_result) -> File:
+    source = printable(name)
+    return File(source, status.st_size, status.st_mtime_ns, None if source == name else os.fsencode(name))
+
+
+@dataclass
+class Listing:
+    root: str
+    audio: dict[str, File] = field(default_factory=dict)
+    texts: dict[str, File] = field(default_factory=dict)
+    archives: list[str] = field(default_factory=list)
+    rejections: list[Rejection] = field(default_factory=list)
+
+    def reject(self, name: str, detail: str) -> None:
+        source = printable(name)
+        self.rejections.append(Rejection(without_audio_extension(source), source, "unreadable", detail))
+
+
+def check_data(data: StrPath) -> None:
+    if not os.path.isdir(data):
+        problem = "is a file" if os.path.exists(data) else "does not exist"
+        raise UsageError(f"{data} {problem}. Name the folder that holds the recordings.")
+
+
+def walk(data: StrPath, out: StrPath | None = None, exclude: Sequence[str] = ()) -> Listing:
+    """List a folder. Links are followed, but no folder is entered twice, and its real name is preferred."""
+    check_data(data)
+    listing = Listing(os.path.realpath(data))
+    excluded = re.compile("|".join(fnmatch.translate(pattern.strip("/")) for pattern in exclude) or "(?!)")
+    # A link to a folder above DATA is a loop too, and would bring in DATA's neighbours.
+    closed = [*Path(listing.root).parents, *([out] if out and os.path.exists(out) else [])]
+    seen = {(status.st_dev, status.st_ino) for status in map(os.stat, closed)}
+    folders = deque([""])
+    while folders:
+        folder = folders.pop()
+        try:
+            status = os.stat(os.path.join(listing.root, folder))
+            if (status.st_dev, status.st_ino) in seen:
+                continue
+            seen.add((status.st_dev, status.st_ino))
+            entries = sorted(os.scandir(os.path.join(listing.root, folder)), key=lambda entry: entry.name)
+        except PermissionError:
+            listing.reject(folder or ".", "there is no permission to list this folder; grant it")
+            continue
+        for entry in entries:
+            name = folder + entry.name
+            if entry.name.startswith((".", "~$")) or entry.name in ("__MACOSX", "lost+found"):
+                continue
+            if not (exclude and (excluded.match(name) or excluded.match(entry.name))):
+                _note_entry(entry, name, listing, folders)
+    listing.audio, listing.texts = dict(sorted(listing.audio.items())), dict(sorted(listing.texts.items()))
+    return listing
+
+
+def _note_entry(entry: os.DirEntry[str], name: str, listing: Listing, folders: deque[str]) -> None:
+    extension = split_extension(entry.name)[1]
+    if entry.is_symlink() and not os.path.exists(entry):
+        if extension in AUDIO_EXTENSIONS or extension in TEXT_EXTENSIONS or not extension:
+            listing.reject(name, f"it is a link to {printable(os.readlink(entry))}, which is not there; mend the link")
+    elif entry.is_dir():
+        (folders.appendleft if entry.is_symlink() else folders.append)(name + "/")
+    elif extension in _ARCHIVE_EXTENSIONS:
+        listing.archives.append(printable(name))
+    elif extension in AUDIO_EXTENSIONS or extension in TEXT_EXTENSIONS or not extension:
+        status = entry.stat()
+        if not stat.S_ISREG(status.st_mode):
+            if extension:
+                listing.reject(name, "it is a pipe, socket or device, not a file; remove it")
+        elif not status.st_mode & stat.S_IROTH and not os.access(entry, os.R_OK):
+            listing.reject(name, "there is no permission to read it; grant it")
+        else:
+            is_audio = extension in AUDIO_EXTENSIONS if extension else _starts_as_audio(entry.path)
+            file = describe_file(name, status)
+            (listing.audio if is_audio else listing.texts)[file.source] = file
+
+
+def _starts_as_audio(path: str) -> bool:
+    with open(path, "rb") as file:
+        return bool(_AUDIO_MAGIC.match(file.read(12)))
+
+
+def find_audio_files(folder: StrPath) -> list[Path]:
+    """The audio and video files in a folder and below it, sorted. Hidden files are passed over."""
+    return sorted(Path(path_of(os.fspath(folder), file)) for file in walk(folder).audio.values())

@@ -1,0 +1,172 @@
+"""Find the audio file that a transcript means, however its name was written."""
+
+import os
+import posixpath
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from dataprep.corpus.discover import AUDIO_EXTENSIONS, Listing, describe_file, split_extension, without_audio_extension
+
+
+class Match(NamedTuple):
+    sources: Sequence[str]  # several where they differ only in extension, or if ambiguous
+    distance: int = 0  # how many folders above the transcript's the search had to go
+    weak: bool = False  # the name fits, but the folders differ
+    ambiguous: bool = False
+
+
+def fold(path: str) -> str:
+    """A path without its audio extension, letter case, Unicode form or kind of slash."""
+    path = without_audio_extension(path.replace("\\", "/"))
+    return path.lower() if path.isascii() else unicodedata.normalize("NFC", path.casefold())
+
+
+def folder_of(source: str) -> str:
+    """With its closing slash, or empty at the top."""
+    return source[: source.rfind("/") + 1]
+
+
+def name_of(source: str) -> str:
+    return source[source.rfind("/") + 1 :]
+
+
+def shared_ending(first: Sequence[str], second: Sequence[str]) -> int:
+    return len(os.path.commonprefix([list(reversed(first)), list(reversed(second))]))  # noqa: RUF071
+
+
+def scopes(folder: str) -> Iterable[str]:
+    """A folder, and then each one above it."""
+    while folder:
+        yield folder
+        folder = folder_of(folder[:-1])
+    yield ""
+
+
+def within(sources: Sequence[str], folder: str) -> Sequence[str]:
+    """The sorted sources that lie in or below a folder."""
+    return sources[bisect_left(sources, folder) : bisect_left(sources, folder + "\U0010ffff")] if folder else sources
+
+
+class AudioIndex:
+    def __init__(self, listing: Listing) -> None:
+        self.listing = listing
+        self.sources = list(listing.audio)
+
+    @cached_property
+    def by_name(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for source in self.sources:
+            names.setdefault(fold(name_of(source)), []).append(source)
+        return names
+
+    @cached_property
+    def by_folder_and_name(self) -> dict[str, list[str]]:
+        """Only for names that many folders share, which would make each search a long one."""
+        names: dict[str, list[str]] = {}
+        for sources in self.by_name.values():
+            for source in sources if len(sources) > 8 else ():
+                names.setdefault("/".join(fold(source).split("/")[-2:]), []).append(source)
+        return names
+
+    @cached_property
+    def folders(self) -> set[str]:
+        return {fold(scope) for folder in set(map(folder_of, self.sources)) for scope in scopes(folder)}
+
+    def beside(self, stem: str) -> list[str]:
+        """The files with this path and any audio extension."""
+        folder = folder_of(stem)
+        found = within(self.by_name.get(fold(name_of(stem) + ".wav"), []), folder)
+        found = [source for source in found if folder_of(source) == folder]
+        return [source for source in found if without_audio_extension(source) == stem] or found
+
+    def knows(self, key: str, folder: str) -> bool:
+        """Whether a cell might name audio. This is quick, and changes nothing."""
+        key = key.strip(" \t\"'")
+        if len(key) > 1024:
+            return False
+        return name_of(fold(key)) in self.by_name or bool(self._on_disk(key, [folder, ""]))
+
+    def find(self, key: str, folder: str, hints: Sequence[str | None] = (), climb: int = 0) -> Match | None:
+        """The audio that `key` names in a transcript in `folder`. A folder named in `hints` settles a tie.
+
+        A path that leads out of DATA is followed too: from DATA, or from up to `climb` folders above it.
+        """
+        key = key.replace("\\", "/") if folder + key not in self.listing.audio else key
+        if folder + key in self.listing.audio:
+            return Match([folder + key])
+        match = self._search(key, folder, hints) or self._search(key.strip("\"'"), folder, hints)
+        if "/" not in key or (match and not (match.weak or match.ambiguous or key.startswith(("/", "../")))):
+            return match
+        source = self._on_disk(key, [*scopes(folder), *("../" * level for level in range(1, climb + 1))])
+        if source is None:
+            return match
+        if source in self.listing.audio:
+            return Match([source])
+        if not source.startswith("../"):  # hidden, excluded, or under another name
+            return match
+        file = describe_file(source, os.stat(os.path.join(self.listing.root, source)))
+        if match and not match.ambiguous and self.listing.audio[match.sources[0]].size == file.size:
+            return match._replace(weak=False)  # DATA is a copy, and the original is still there
+        self.listing.audio[file.source] = file
+        return Match([file.source])
+
+    def _on_disk(self, key: str, folders: Iterable[str]) -> str | None:
+        if "/" not in key or split_extension(key)[1] not in AUDIO_EXTENSIONS:
+            return None
+        for folder in folders:
+            path = os.path.join(self.listing.root, folder, key)
+            if os.path.isfile(path):
+                source = os.path.relpath(path, self.listing.root)
+                if source in self.listing.audio:
+                    return source
+                real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+                return os.path.relpath(real, self.listing.root)
+        return None
+
+    def _search(self, key: str, folder: str, hints: Sequence[str | None]) -> Match | None:
+        folded = fold(key)
+        parts = (
+            [part for part in posixpath.normpath(folded).split("/") if part not in ("", "..")]
+            if "/" in key
+            else [folded]
+        )
+        named = self.by_name.get(parts[-1], []) if parts else []
+        if len(named) > 8 and len(parts) > 1:
+            named = self.by_folder_and_name.get("/".join(parts[-2:]), named)
+        weak = None
+        for distance, scope in enumerate(scopes(folder) if named else ()):
+            candidates = within(named, scope)
+            if len(parts) == len(candidates) == 1:
+                return Match(candidates, distance)
+            if not candidates:
+                continue
+            fits = {source: _fit(fold(source[len(scope) :]).split("/"), parts) for source in candidates}
+            strong, shared, _ = best = max(fits.values())
+            sources = _narrow([source for source in candidates if fits[source] == best], key, hints)
+            ambiguous = len(set(map(folder_of, sources))) > 1
+            if strong:
+                return Match(sources, distance, ambiguous=ambiguous)
+            # If the folder that the key names is there, then the file is missing and this one is its namesake.
+            above = "".join(part + "/" for part in fold(sources[0]).split("/")[: -shared - 1])
+            if not {f"{above}{parts[-shared - 1]}/", f"{fold(scope)}{parts[-shared - 1]}/"} & self.folders:
+                weak = weak or Match(sources, distance, weak=True, ambiguous=ambiguous)
+        return weak
+
+
+def _fit(path: list[str], key: list[str]) -> tuple[bool, int, bool]:
+    """Whether one path ends with the other, in how many parts they agree, and whether they are the same."""
+    shared = shared_ending(path, key)
+    return shared == len(key) or shared == len(path) > 1, shared, path == key
+
+
+def _narrow(sources: list[str], key: str, hints: Sequence[str | None]) -> list[str]:
+    for hint in filter(None, hints):
+        sources = [source for source in sources if f"/{fold(hint)}/" in "/" + fold(source)] or sources
+    stem, extension = without_audio_extension(name_of(key)), split_extension(key)[1]
+    sources = [source for source in sources if without_audio_extension(name_of(source)) == stem] or sources
+    if len(set(map(folder_of, sources))) > 1:
+        return sources
+    return [source for source in sources if split_extension(source)[1] == extension] or sources

@@ -1,0 +1,69 @@
+"""What people call the columns of a transcript table, and how they write times."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Within a role, an earlier name wins.
+_NAMES = {
+    "audio": """audiofilepath audiopath audiofilename audiofile filename filepath wavfilename wavpath wavfile wavname
+        path file audio wav clip clipname recording mp3 flac fname datei dateiname fichier archivo arquivo bestand
+        файл 文件名 文件 音频 ファイル名""",
+    "id": "uttid utteranceid segmentid id clipid audioid fileid recordingid key utt name",
+    "text": """normalizedtext textnormalized normalizedtranscription normalizedtranscript transcript transcription text
+        sentence transcripts transcriptions rawtext rawtranscription originaltext textoriginal utterance wrd words txt
+        prompt caption phrase script transkript transkription satz texte texto testo tekst transcripcion transcricao
+        frase текст 文本 转写 テキスト""",
+    "speaker": """speakerid speaker spkid spk clientid speakername talker reader voice who sprecher sprecherin locuteur
+        hablante 说话人""",
+    "start": "start starttime begin begintime offset onset from tmin segmentstart anfang beginn von debut inicio",
+    "end": "end endtime stop stoptime to tmax segmentend ende bis fin",
+    "duration": "duration dur length dauer duree duracion",
+    "split": "split subset set partition",
+    "language": "language locale lang languagecode sprache langue idioma",
+    "other": """comment comments note notes remark remarks description title gender sex age accent emotion category
+        class genre source url license translation date status reason phonemes ipa""",
+}
+_RANKS = {name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}
+_UNITS = {"": 1.0, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3}
+_TIME_NAME = re.compile(r"(.+?)(?:in)?(milliseconds|seconds|msec|secs|sec|ms|s)")
+_CLOCK = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?(\d{1,12}(?:\.\d*)?(?:[eE][-+]?\d{1,2})?|\.\d+) ?(ms|s|sec)?")
+
+
+def plain(name: str) -> str:
+    """` File_Name ` and `filename` are one name, and so are `Durée` and `duree`."""
+    name = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+    return name.translate(str.maketrans("áãçéèíóú", "aaceeiou"))
+
+
+@lru_cache(maxsize=4096)
+def understand(name: str) -> tuple[str, int, float] | None:
+    """A column's role, the name's rank within it, and the seconds in one unit of a time."""
+    for form in (name, name.rpartition(".")[2]) if len(name) < 60 else ():
+        if plain(form) in _RANKS:
+            return *_RANKS[plain(form)], 1.0
+    timed = _TIME_NAME.fullmatch(plain(name[:60]))
+    if timed and _RANKS.get(timed[1], ("",))[0] in ("start", "end", "duration"):
+        return *_RANKS[timed[1]], _UNITS[timed[2]]
+    return None
+
+
+def role_of_name(name: str) -> str | None:
+    understood = understand(name)
+    return understood[0] if understood else None
+
+
+def parse_seconds(cell: str, unit: float = 1.0) -> float | None:
+    """From `1.5`, `1,5`, `1,234.5`, `1500 ms` or `00:00:01,500`; None if it is no time."""
+    cell = re.sub(r"(?<=\d)[ '\u00a0\u202f](?=\d{3})", "", cell.strip().removeprefix("+"))
+    if "," in cell and "." in cell:
+        cell = cell.replace("," if cell.index(",") < cell.index(".") else ".", "")
+    elif unit < 1 and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", cell):  # nobody gives milliseconds to three places
+        cell = cell.replace(",", "")
+    found = _CLOCK.fullmatch(cell.replace(",", "."))
+    if not found:
+        return None
+    hours, minutes, seconds, own_unit = found.groups()
+    if minutes:
+        return round(int(hours or 0) * 3600 + int(minutes) * 60 + float(seconds), 9)
+    return round(float(seconds) * (_UNITS[own_unit] if own_unit else unit), 9)

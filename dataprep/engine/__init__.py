@@ -1,0 +1,1 @@
+"""Plan the work, convert it in parallel, and publish the result."""

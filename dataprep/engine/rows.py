@@ -1,0 +1,102 @@
+"""Join the plan with the journal into manifest rows. All of this is cheap, so it is redone on every run."""
+
+from collections.abc import Iterator
+from sys import intern
+
+import msgspec
+
+from dataprep.corpus.records import Clip
+from dataprep.engine.journal import Outcome, Outcomes, Piece, decode_outcome
+from dataprep.engine.plan import Plan
+from dataprep.errors import DataprepError
+from dataprep.manifest.format import Rejection, Row
+from dataprep.manifest.select import find_duplicates, make_judge
+from dataprep.manifest.split import UNASSIGNED, make_splitter
+from dataprep.settings.steps import StepError
+from dataprep.text.clean import make_cleaner
+
+_decode_row = msgspec.json.Decoder(Row).decode
+
+
+def final_rows(plan: Plan, outcomes: Outcomes, rejections: list[Rejection], notes: list[str]) -> Iterator[Row]:
+    """The rows to keep, by id. Empties the plan and the outcomes as it goes, to make room for the rows."""
+    pipeline = plan.overview.request.recipe.pipeline
+    judge = make_judge(pipeline)
+    encoded: dict[str, bytes] = {}  # half the memory of a Row
+    for row in _all_rows(plan, outcomes, rejections):
+        while row.id in encoded:  # a piece's id may be some other file's name
+            row.id += "~"
+        if rejection := judge(row):
+            rejections.append(rejection)
+        else:
+            encoded[row.id] = msgspec.json.encode(row)
+    if pipeline.select.drop_duplicates:
+        for copy, kept in find_duplicates(map(_decode_row, encoded.values())).items():
+            row = _decode_row(encoded.pop(copy))
+            rejections.append(Rejection(copy, row.source, "duplicate", f"it has the same samples as {kept}"))
+    unassigned = (row for row in map(_decode_row, encoded.values()) if row.split == UNASSIGNED)
+    splitter = make_splitter(unassigned, pipeline.split)
+    notes += filter(None, [splitter.note])
+    for id in sorted(encoded):
+        row = _decode_row(encoded.pop(id))
+        row.split = row.split or splitter.assign(row)
+        yield row
+
+
+def _all_rows(plan: Plan, outcomes: Outcomes, rejections: list[Rejection]) -> Iterator[Row]:
+    recipe = plan.overview.request.recipe
+    settings = recipe.pipeline.text
+    clean = make_cleaner(settings, recipe.text_steps())
+    while plan.tasks:
+        task = plan.tasks.pop()
+        outcome, clips, source = (
+            decode_outcome(outcomes.pop(task.key)),
+            task.recording.clips,
+            task.recording.file.source,
+        )
+        rejections += (
+            Rejection(clips[clip].id, source, intern(reason), detail) for clip, reason, detail in outcome.refusals
+        )
+        for piece in outcome.pieces:
+            row = _row(clips[piece.clip], piece, outcome, source)
+            row.language = row.language or settings.language
+            if row.raw_text is not None:
+                try:
+                    row.text, warnings = clean(row.raw_text, row.language)
+                except StepError as error:
+                    raise DataprepError(f"on the text of {source}, {error}. Correct the step and run again.") from None
+                row.warnings += warnings
+            elif settings.use_transcripts:
+                row.warnings.append("no_transcript")
+            row.warnings.sort()
+            yield row
+
+
+def _row(clip: Clip, piece: Piece, outcome: Outcome, source: str) -> Row:
+    return Row(
+        id=clip.id + piece.suffix,
+        audio_filepath=piece.path,
+        duration=piece.num_samples / piece.sample_rate,
+        num_samples=piece.num_samples,
+        sample_rate=piece.sample_rate,
+        channels=piece.channels,
+        raw_text=clip.text,
+        speaker=clip.speaker,
+        language=clip.language,
+        split=clip.split or UNASSIGNED,
+        source=source,
+        warnings=[*piece.warnings, *clip.warnings],
+        source_start=piece.start,
+        source_end=piece.end,
+        source_format=outcome.source_format,
+        source_rate=outcome.source_rate,
+        source_channels=outcome.source_channels,
+        peak_db=piece.peak_db,
+        rms_db=piece.rms_db,
+        clipped_share=piece.clipped_share,
+        checksum=piece.checksum,
+        extra=clip.extra or {},
+        loudness=piece.measures.get("loudness", msgspec.UNSET),
+        snr=piece.measures.get("snr", msgspec.UNSET),
+        bandwidth=piece.measures.get("bandwidth", msgspec.UNSET),
+    )

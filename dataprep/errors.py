@@ -1,0 +1,40 @@
+"""The errors that a user is meant to read: each names the file, the cause and the remedy."""
+
+import difflib
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+
+class DataprepError(Exception):
+    """The work could not be done."""
+
+    exit_status = 1
+
+
+class UsageError(DataprepError, ValueError):
+    """The call or the pipeline file is wrong."""
+
+    exit_status = 2
+
+
+class Stopped(KeyboardInterrupt):
+    """A signal asked us to stop."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """Name the choice nearest to a mistyped word, or else all of them."""
+    known = sorted(choices)
+    nearest = difflib.get_close_matches(word, known, n=1)
+    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(known)}."
+
+
+def install_hint(extra: str) -> str:
+    return f'Install it with `pip install ".[{extra}]"` in the dataprep checkout.'
+
+
+def require_torch(user: str) -> None:
+    if find_spec("torch") is None:
+        raise ImportError(f"{user} needs PyTorch. {install_hint('torch')} Your own build of torch works too.")

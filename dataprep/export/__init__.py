@@ -1,0 +1,1 @@
+"""A prepared dataset in the forms that other toolkits read."""

@@ -1,0 +1,1 @@
+"""The stored format, its reader, and the selection and splits that fill it."""

@@ -1,0 +1,101 @@
+"""Every warning and reason for rejection, with what it means and what to do. docs/problems.md lists the same."""
+
+from typing import NamedTuple
+
+
+class Advice(NamedTuple):
+    meaning: str
+    remedy: str
+
+
+def _drop(code: str) -> str:
+    return f"Leave them out with `--set select.drop_warnings={code}`."
+
+
+_CHANGE_LIMIT = "Listen to a few; the detail names the `select` setting to change."
+
+WARNINGS = {
+    "no_transcript": Advice(
+        "No transcript was found.", "Name the table with `--transcripts FILE`, or `--set select.require_text=true`."
+    ),
+    "empty_text": Advice(
+        "Nothing is left of the transcript once normalized.", "Leave them out with `--set select.require_text=true`."
+    ),
+    "conflicting_transcripts": Advice(
+        "The corpus has another, different transcript; it is in rejected.jsonl.",
+        "Choose a table with `--transcripts FILE`, or pass over a file with `--set corpus.exclude=PATTERN`.",
+    ),
+    "encoding_guessed": Advice(
+        "The transcript is not Unicode, so its encoding was guessed.",
+        "Read a few; if letters are wrong, `--set transcripts.encoding=NAME`.",
+    ),
+    "english_assumed": Advice(
+        "Numbers were spelled in English, as the corpus names no language.",
+        "Say which with `--set text.language=CODE`.",
+    ),
+    "digits_left": Advice(
+        "Some digits could not be spelled: the language has no rules, or the form has several readings.",
+        "Spell them in `text.replace`, or `--set select.drop_warnings=digits_left`.",
+    ),
+    "same_name": Advice(
+        "Another file differs only in its extension, so the id keeps the extension.",
+        "If they are copies, pass over one kind, as with `--set corpus.exclude=*.mp3`.",
+    ),
+    "upsampled": Advice(
+        "The source has a lower rate than the output.", "Choose a lower `--sample-rate`, if it matters."
+    ),
+    "clipped": Advice("Over 0.01% of the source's samples are flat at full scale.", _drop("clipped")),
+    "scaled_down": Advice("The audio went over full scale, and was made quieter to fit.", "None is needed."),
+    "silent": Advice("The peak is under -60 dB.", _drop("silent")),
+    "antiphase": Advice("The channels cancel each other, so the loudest was kept alone.", "Check the wiring."),
+    "several_tracks": Advice("The file has several audio tracks; the first was used.", "Export the one you want."),
+    "header_repaired": Advice(
+        "The header's length was missing or wrong; all the audio present was read.", "Check that none ends early."
+    ),
+    "damaged": Advice("Part of the file could not be decoded and is missing.", _drop("damaged")),
+    "truncated": Advice("The file is cut off, and `audio.keep_truncated` kept its start.", "Copy it again."),
+    "span_trimmed": Advice("The segment ends up to 0.5 s after the recording, and was shortened.", "Check its times."),
+    "loudness_limited": Advice(
+        "Reaching the target loudness would have clipped, so the clip is over 0.5 LU quieter.",
+        "Lower the target, as with `--set audio.steps.normalize_loudness.lufs=-26`.",
+    ),
+}
+
+REASONS = {
+    "unreadable": Advice("Not audio, a broken header, a dead link or no permission.", "Replace or remove the file."),
+    "truncated": Advice("The file is cut off.", "Copy it again, or `--set audio.keep_truncated=true`."),
+    "empty": Advice("The file, or what a step left of it, holds no samples.", "Record or export it again."),
+    "non_finite": Advice("The samples hold NaN or infinity.", "Export it again."),
+    "no_audio_stream": Advice("A video or other container without sound.", "Replace or remove the file."),
+    "no_such_channel": Advice(
+        "The channel asked for is not there.", "Change `audio.pick_channel`, which counts from 0."
+    ),
+    "too_many_channels": Advice("FLAC holds at most 8 channels.", "Use `--format wav`."),
+    "decoder_crashed": Advice("Converting the file crashed or hung its worker.", "Export it again."),
+    "missing_audio": Advice("A transcript names audio that is not there.", "Add the file or correct the name."),
+    "ambiguous_audio": Advice("A transcript's name fits several files.", "Give the folder too in the table."),
+    "conflicting_transcript": Advice(
+        "Another transcript of the same audio was used.", "Choose a table with `--transcripts FILE`."
+    ),
+    "unreadable_transcript": Advice("A transcript file, or a line of one, cannot be read.", "The detail says why."),
+    "unsupported_command": Advice(
+        "A wav.scp entry does more than decode a file; commands are never run.", "Run it yourself and name its output."
+    ),
+    "bad_span": Advice("A segment's times are not numbers, or its end is not after its start.", "Correct the times."),
+    "span_outside": Advice(
+        "A segment lies outside its recording.", "If the audio is already cut, `--set transcripts.use_times=false`."
+    ),
+    "no_speech": Advice("No speech was heard in the recording.", "Keep it with `--set cut.method=fixed`."),
+    "no_transcript": Advice("The pipeline needs text, and there is none.", "`--set select.require_text=false`."),
+    "outside_alphabet": Advice(
+        "The text has characters that are not allowed.", "Extend `text.alphabet` or `text.replace`."
+    ),
+    "duplicate": Advice("Another clip has the same samples.", "`--set select.drop_duplicates=false`."),
+    "has_warning": Advice("The clip has a warning that the pipeline drops.", "Change `select.drop_warnings`."),
+    "too_short": Advice("Shorter than the limit.", "Change `select.min_duration`."),
+    "too_long": Advice(
+        "Longer than the limit, than 48 hours, or than a WAV can hold.", "Change `select.max_duration`, or cut it."
+    ),
+    "speaking_rate": Advice("Too much or too little text for the length: often a wrong transcript.", _CHANGE_LIMIT),
+    "out_of_range": Advice("A measurement is outside its limit.", _CHANGE_LIMIT),
+}

@@ -1,0 +1,107 @@
+"""The files of a prepared dataset."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from dataprep.errors import DataprepError, UsageError
+from dataprep.files import StrPath
+
+FORMAT_VERSION = 1
+MANIFEST, REJECTED, DESCRIPTION, REPORT, STATE = (
+    "manifest.jsonl",
+    "rejected.jsonl",
+    "dataset.json",
+    "report.html",
+    ".state",
+)
+
+T = TypeVar("T")
+
+
+class Row(msgspec.Struct, kw_only=True, gc=False):
+    """One line of manifest.jsonl. The defaults let a user's own trimmed copy be read too."""
+
+    id: str
+    audio_filepath: str
+    duration: float = 0.0
+    num_samples: int
+    sample_rate: int
+    channels: int
+    text: str | None = None
+    raw_text: str | None = None
+    speaker: str | None = None
+    language: str | None = None
+    split: str = "train"
+    source: str = ""
+    warnings: list[str] = []
+    source_start: float | None = None
+    source_end: float | None = None
+    source_format: str = ""
+    source_rate: int = 0
+    source_channels: int = 0
+    peak_db: float | None = None
+    rms_db: float | None = None
+    clipped_share: float | None = None
+    loudness: float | msgspec.UnsetType | None = msgspec.UNSET
+    snr: float | msgspec.UnsetType | None = msgspec.UNSET
+    bandwidth: float | msgspec.UnsetType | None = msgspec.UNSET
+    checksum: str = ""
+    extra: dict[str, str] = {}
+
+    @property
+    def chars_per_second(self) -> float | None:
+        return (len(self.text) - self.text.count(" ")) / self.duration if self.text and self.duration else None
+
+
+class Rejection(msgspec.Struct, frozen=True, order=True, gc=False):
+    id: str
+    source: str
+    reason: str
+    detail: str
+
+
+def find_manifest(path: StrPath) -> Path:
+    """The manifest of a dataset that is given by its folder or by the file, once its format is known to be ours."""
+    path = Path(path).absolute()
+    manifest = path / MANIFEST if path.is_dir() else path
+    read_description(manifest.parent)
+    if manifest.is_file():
+        return manifest
+    if (manifest.parent / STATE).is_dir() and manifest.name == MANIFEST:
+        raise DataprepError(
+            f"{manifest.parent} is unfinished: it has no manifest yet. `dataprep status` on it says what is missing."
+        )
+    raise UsageError(f"{path} is not a prepared dataset: there is no {manifest}. Make one with `dataprep prepare`.")
+
+
+def read_description(out: Path) -> dict[str, Any]:
+    """dataset.json, or nothing where there is none of ours."""
+    try:
+        description = msgspec.json.decode((out / DESCRIPTION).read_bytes(), type=dict[str, Any])
+    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
+        return {}
+    version = description.get("format_version")
+    if not isinstance(version, int):
+        return {}
+    if version > FORMAT_VERSION:
+        raise DataprepError(
+            f"{out} is in format {version}, and this dataprep reads up to {FORMAT_VERSION}. Upgrade dataprep."
+        )
+    return description
+
+
+def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
+    decoder = msgspec.json.Decoder(kind)
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if line.isspace():
+                continue
+            try:
+                yield decoder.decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                raise DataprepError(
+                    f"{path}, line {number}, is not a valid row: {error}. Run `dataprep prepare` to write it again."
+                ) from None

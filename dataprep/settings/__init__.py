@@ -1,0 +1,1 @@
+"""Pipeline files: their keys, and reading and checking them."""

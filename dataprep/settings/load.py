@@ -1,0 +1,187 @@
+"""Read a pipeline file, apply the user's settings, and check it all before any work."""
+
+import codecs
+import math
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import msgspec
+
+from dataprep.audio.measure import MEASURES
+from dataprep.audio.records import Audio
+from dataprep.audio.steps import STEPS
+from dataprep.audio.vad import model_path
+from dataprep.errors import UsageError, suggestion
+from dataprep.files import StrPath
+from dataprep.manifest.codes import WARNINGS
+from dataprep.settings.schema import PIPELINE_VERSION, Pipeline, Section
+from dataprep.settings.steps import BoundStep, bind
+
+_PACKAGE = Path(__file__).parents[1]
+# Inside the package in a wheel, and beside it in a checkout.
+BUILT_IN = _PACKAGE / "pipelines" if (_PACKAGE / "pipelines").is_dir() else _PACKAGE.parent / "pipelines"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A checked pipeline, and the folder in which its own steps lie."""
+
+    pipeline: Pipeline
+    folder: str
+
+    def audio_steps(self) -> list[BoundStep]:
+        return [bind(step, STEPS, Audio, self.folder) for step in self.pipeline.audio.steps]
+
+    def text_steps(self) -> list[BoundStep]:
+        return [bind(step, {}, str, self.folder) for step in self.pipeline.text.steps]
+
+
+class Typed(str):
+    """A value from the command line, which means text or TOML according to its key."""
+
+
+def pipeline_path(name: StrPath) -> Path:
+    known = {path.stem: path for path in BUILT_IN.glob("*.toml")}
+    if isinstance(name, str) and name in known:
+        return known[name]
+    if not os.path.isfile(name):
+        raise UsageError(f"there is no pipeline or file named {name}. {suggestion(str(name), known)}")
+    return Path(name).absolute()
+
+
+def load_recipe(name: StrPath, overrides: Mapping[str, Any]) -> Recipe:
+    path = pipeline_path(name)
+    try:
+        document = _read(path)
+        _check_keys(document, Pipeline, "")
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+    for key, value in overrides.items():
+        _override(document, key, value)
+    _check_keys(document, Pipeline, "")
+    recipe = Recipe(msgspec.convert(document, Pipeline), str(path.parent))
+    try:
+        _check_together(recipe)
+    except UsageError as error:
+        raise UsageError(f"{path.name}: {error}") from None
+    return recipe
+
+
+def _read(path: Path) -> dict[str, Any]:
+    data = path.read_bytes()
+    try:
+        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+        document = tomllib.loads(text)
+    except UnicodeDecodeError:
+        raise UsageError("it is not UTF-8. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"it is not valid TOML: {error}. Correct that line.") from None
+    version = document.get("version")
+    if isinstance(version, int) and version > PIPELINE_VERSION:
+        raise UsageError(f"it is of version {version}, and this dataprep reads {PIPELINE_VERSION}. Upgrade dataprep.")
+    return document
+
+
+def _fields(section: type[Section]) -> dict[str, Any]:
+    return {field.name: field.type for field in msgspec.structs.fields(section)}
+
+
+def _is_section(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Section)
+
+
+_KEYS = {
+    f"{name}.{key}": kind
+    for name, section in _fields(Pipeline).items()
+    if _is_section(section)
+    for key, kind in _fields(section).items()
+}
+
+
+def _unknown(key: str) -> UsageError:
+    elsewhere = [known for known in _KEYS if known.endswith("." + key.rpartition(".")[2])]
+    section = [known for known in _KEYS if known.startswith(key.partition(".")[0] + ".")]
+    choices = elsewhere or section or (_KEYS if "." in key else _fields(Pipeline))
+    return UsageError(f"there is no setting {key}. {suggestion(elsewhere[0] if elsewhere else key, choices)}")
+
+
+def _check_keys(table: dict[str, Any], section: type[Section], prefix: str) -> None:
+    fields = _fields(section)
+    for key, value in table.items():
+        if key not in fields:
+            raise _unknown(prefix + key)
+        if _is_section(fields[key]) and isinstance(value, dict):
+            _check_keys(value, fields[key], f"{key}.")
+            continue
+        try:
+            msgspec.convert(value, fields[key])
+        except msgspec.ValidationError as error:
+            choices = ", ".join(_choices(fields[key]))
+            hint = f" Its words are: {choices}." if choices else ""
+            raise UsageError(f"{prefix}{key} cannot be {value!r}: {error}.{hint}".replace("`", "")) from None
+
+
+def _choices(kind: Any) -> list[str]:
+    if get_origin(kind) is Literal:
+        return list(get_args(kind))
+    return [choice for part in get_args(kind) for choice in _choices(part)]
+
+
+def _override(document: dict[str, Any], key: str, value: Any) -> None:
+    name, setting, *inner = [*key.split(".", 2), ""] if "." not in key else key.split(".", 2)
+    kind = _KEYS.get(f"{name}.{setting}")
+    if kind is None or (inner and setting not in ("steps", "replace")):
+        raise _unknown(key)
+    section = document.setdefault(name, {})
+    if not inner:
+        section[setting] = _interpret(value, kind) if isinstance(value, Typed) else value
+    elif setting == "replace":
+        section.setdefault(setting, {})[inner[0]] = str(value)
+    else:
+        use, _, argument = inner[0].rpartition(".")
+        steps = [step for step in section.get("steps", []) if step.get("use") == use]
+        if not steps:
+            raise UsageError(f"{key} names no step of this pipeline. Write {name}.steps.STEP.ARGUMENT=VALUE.")
+        for step in steps:
+            step[argument] = _interpret(value, Any) if isinstance(value, Typed) else value
+
+
+def _interpret(typed: Typed, kind: Any) -> Any:
+    text = str(typed)
+    if text == "none" and type(None) in get_args(kind):
+        return None
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text
+    if get_origin(kind) is list and not isinstance(value, list):
+        return [item.strip() for item in text.strip("[]").split(",") if item.strip()]
+    return text if kind == str | None and not isinstance(value, str) else value
+
+
+def _check_together(recipe: Recipe) -> None:
+    pipeline = recipe.pipeline
+    recipe.audio_steps()
+    recipe.text_steps()
+    if pipeline.cut.method == "pauses":
+        model_path()
+    if pipeline.split.dev + pipeline.split.test >= 1:
+        raise UsageError("split.dev and split.test leave nothing to train on. Give shares such as 0.05.")
+    for code in pipeline.select.drop_warnings:
+        if code not in WARNINGS:
+            raise UsageError(f"select.drop_warnings names {code}, which is no warning. {suggestion(code, WARNINGS)}")
+    limits = pipeline.select.limits()
+    for key, limit in limits.items():
+        measure = key[4:]
+        if math.isnan(limit) or limits.get(f"min_{measure}", -math.inf) > limits.get(f"max_{measure}", math.inf):
+            raise UsageError(f"no {measure} can meet select.{key} = {limit}. Set the minimum under the maximum.")
+        if measure in MEASURES and measure not in pipeline.audio.measure:
+            raise UsageError(f"select.{key} needs a measurement that is not made. Add {measure} to audio.measure.")
+    try:
+        b"test".decode(pipeline.transcripts.encoding or "utf-8", "ignore")
+    except LookupError as error:
+        raise UsageError(f"transcripts.encoding: {error}. Give a name such as cp1251 or shift_jis.") from None

@@ -1,0 +1,98 @@
+"""Every key of a pipeline file, with its type and default. docs/pipelines.md explains them."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+PIPELINE_VERSION = 1
+
+Share = Annotated[float, Meta(ge=0, lt=1)]
+Step = dict[str, Any]  # `use`, and the function's own arguments
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class CorpusSettings(Section, frozen=True):
+    exclude: list[str] = []
+
+
+class TranscriptSettings(Section, frozen=True):
+    audio_column: str | int | None = None
+    text_column: str | int | None = None
+    speaker_column: str | int | None = None
+    start_column: str | int | None = None
+    end_column: str | int | None = None
+    use_times: bool = True
+    encoding: str | None = None
+
+
+class AudioSettings(Section, frozen=True):
+    sample_rate: Annotated[int, Meta(ge=1000, le=384_000)] | Literal["keep"] = 16000
+    channels: Literal["mono", "keep"] = "mono"
+    pick_channel: Annotated[int, Meta(ge=0)] | None = None
+    format: Literal["wav", "flac"] = "wav"
+    keep_truncated: bool = False
+    measure: list[Literal["loudness", "snr", "bandwidth"]] = []
+    steps: list[Step] = []
+
+
+class CutSettings(Section, frozen=True):
+    method: Literal["none", "fixed", "pauses"] = "none"
+    max_seconds: Annotated[float, Meta(ge=0.1, le=86400)] = 30.0
+    min_pause: Annotated[float, Meta(ge=0, le=3600)] = 0.5
+
+
+class TextSettings(Section, frozen=True):
+    use_transcripts: bool = True
+    mode: Literal["basic", "strip", "none"] = "basic"
+    language: str | None = None
+    remove_tags: bool = False
+    replace: dict[str, str] = {}
+    steps: list[Step] = []
+    spell_numbers: bool = False
+    alphabet: str | None = None
+
+
+class SelectSettings(Section, frozen=True):
+    require_text: bool = False
+    drop_duplicates: bool = False
+    drop_warnings: list[str] = []
+    min_duration: float | None = None
+    max_duration: float | None = None
+    min_chars_per_second: float | None = None
+    max_chars_per_second: float | None = None
+    min_peak_db: float | None = None
+    max_peak_db: float | None = None
+    min_rms_db: float | None = None
+    max_rms_db: float | None = None
+    min_clipped_share: float | None = None
+    max_clipped_share: float | None = None
+    min_loudness: float | None = None
+    max_loudness: float | None = None
+    min_snr: float | None = None
+    max_snr: float | None = None
+    min_bandwidth: float | None = None
+    max_bandwidth: float | None = None
+
+    def limits(self) -> dict[str, float]:
+        keys = (key for key in self.__struct_fields__ if key.startswith(("min_", "max_")))
+        return {key: limit for key in keys if (limit := getattr(self, key)) is not None}
+
+
+class SplitSettings(Section, frozen=True):
+    dev: Share = 0.0
+    test: Share = 0.0
+    seed: int = 0
+
+
+class Pipeline(Section, frozen=True):
+    version: int = PIPELINE_VERSION
+    corpus: CorpusSettings = CorpusSettings()
+    transcripts: TranscriptSettings = TranscriptSettings()
+    audio: AudioSettings = AudioSettings()
+    cut: CutSettings = CutSettings()
+    text: TextSettings = TextSettings()
+    select: SelectSettings = SelectSettings()
+    split: SplitSettings = SplitSettings()
