@@ -38,4 +38,4 @@ $(VENV)/.has-%: pyproject.toml
 	@$(if $(shell command -v flock),flock $(VENV)/.lock) sh -c 'test $@ -nt $< || { \
 		echo "Installing dataprep[$*] into $(VENV) ..." >&2 && \
 		{ test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV); } && \
-		$(BIN)/pip install --quiet --editable ".[$*]" >&2 && touch $@; }'
+		$(BIN)/pip install --quiet --editable ".[$*]" >&2 && $(BIN)/python -m compileall -q dataprep && touch $@; }'

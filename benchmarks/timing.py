@@ -34,6 +34,7 @@ class Timing(NamedTuple):
 def run(command: Sequence[object]) -> Timing:
     os.sync()  # so that no command pays for an earlier one's writes
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    environment.pop("SOXR_MIN_DFT_SIZE", None)  # importing dataprep set it here; the peers run as they come
     launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
     result = subprocess.run(launcher, capture_output=True, text=True, env=environment, check=False)
     if result.returncode:

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import chain, groupby, pairwise
 
 import numpy as np
 import soxr
@@ -18,6 +18,9 @@ from dataprep.audio.tape import Tape
 _NEAR_FULL_SCALE = 0.98  # µ-law and 8-bit audio top out a little under 1
 _CANCELLED = 0.1  # the mix's energy, as a share of what unrelated channels would give
 _TICKS = 100  # clipping is counted by the hundredth of a second
+
+# libsoxr's own switch for the size of its FFT blocks. The filter is the same, and up to a tenth faster.
+os.environ.setdefault("SOXR_MIN_DFT_SIZE", "12")
 
 
 @dataclass(frozen=True)
@@ -148,6 +151,6 @@ def _resample(blocks: Iterable[Frames], rate: int, tape: Tape) -> Iterator[Frame
         yield from blocks
         return
     stream = soxr.ResampleStream(rate, tape.rate, tape.channels, "float32", "HQ")
-    for frames in blocks:
-        yield stream.resample_chunk(as_float(frames))
-    yield stream.resample_chunk(np.empty((0, tape.channels), np.float32), last=True)
+    for frames, following in pairwise(chain(blocks, [None])):
+        assert frames is not None
+        yield stream.resample_chunk(as_float(frames), last=following is None)

@@ -36,7 +36,7 @@ def decode(source: Source, reading: Reading) -> Iterator[Block]:
 def _with_ffmpeg(
     source: Source, reading: Reading, header: bytes = b"", demuxer: str | None = None
 ) -> Generator[Block, None, int]:
-    from dataprep.audio import ffmpeg  # most corpora never need it
+    from dataprep.audio import ffmpeg  # slow to import, and WAV and FLAC do without
 
     total = 0
     with ffmpeg.open_container(source, header, demuxer) as container:
@@ -115,13 +115,13 @@ def _sized(source: Source, reading: Reading) -> Iterator[Block]:
 
 
 def _mp3(source: Source, reading: Reading) -> Iterator[Block]:
+    from dataprep.audio import ffmpeg
+
     reading.format = "mp3"
-    runs = mp3.find_runs(source, reading)
-    for run in runs:
+    for run in mp3.find_runs(source, reading):
         check_limits(run.kind.rate, run.kind.channels, run.samples)
-        regular = len(runs) == 1 and not run.has_gaps and run.declared in (None, run.frames)
-        if regular and source.whole and not reading.careful:
-            yield from sndfile.decode(source, at_least=run.samples - (_MP3_TRIM if run.declared else 0))
+        if not (reading.careful or run.has_gaps):
+            yield from ffmpeg.decode_mp3(source, run)
             continue
         total = yield from _with_ffmpeg(source.part(run.start, run.end), reading, demuxer="mp3")
         if total < run.samples - 2 * _MP3_TRIM:

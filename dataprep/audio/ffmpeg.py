@@ -1,4 +1,4 @@
-"""Decoding with PyAV's own FFmpeg: slower, but it reads nearly everything and goes on past damage."""
+"""Decoding with PyAV's own FFmpeg, which reads nearly everything and goes on past damage."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,8 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from dataprep.audio.records import BLOCK_SAMPLES, MAX_HOURS, BadAudio, Block, Frames, Reading, check_limits
+from dataprep.audio.formats.mp3 import Run
+from dataprep.audio.records import BLOCK_SAMPLES, MAX_HOURS, BadAudio, Block, Frames, NeedsCare, Reading, check_limits
 from dataprep.audio.source import Source, SourceFile
 
 # Only demuxers that hold their own audio: a playlist would make FFmpeg open other files or URLs.
@@ -52,6 +53,27 @@ def decode(container: InputContainer, reading: Reading) -> Iterator[Block]:
     blocks = _timed_blocks(_frames(container, stream, reading), container, reading)
     for _, alike in groupby(blocks, lambda block: (block.rate, block.frames.shape[1], block.frames.dtype)):
         yield from _joined(alike)
+
+
+def decode_mp3(source: Source, run: Run) -> Iterator[Block]:
+    """Counted frames go to the codec hundreds at a time, which beats both the demuxer and libsndfile."""
+    rate, channels, frame_samples, layer = run.kind
+    codec: Any = av.CodecContext.create(f"mp{layer}float", "r")
+    codec.thread_count, position = 1, 0
+    for offset, size in run.chunks:
+        try:
+            frames = codec.decode(av.Packet(source.at(offset, size)))
+        except av.FFmpegError as error:
+            raise NeedsCare from error
+        planes = [frame.planes for frame in frames]
+        columns = [np.frombuffer(b"".join([plane[channel] for plane in planes]), np.float32) for channel in range(channels)]
+        if len(columns[0]) != len(frames) * frame_samples:
+            raise NeedsCare
+        samples = columns[0][:, None] if channels == 1 else np.stack(columns, axis=1)
+        yield Block(samples[max(run.delay - position, 0) : max(run.samples - run.padding - position, 0)], rate)
+        position += len(samples)
+    if position != run.samples:
+        raise NeedsCare
 
 
 def _frames(container: InputContainer, stream: AudioStream, reading: Reading) -> Iterator[av.AudioFrame]:

@@ -11,11 +11,11 @@ from dataprep.audio.source import Source, SourceFile
 
 class _ForwardOnly(soundfile.SoundFile):  # type: ignore[misc]
     def seekable(self) -> bool:
-        return False  # or soundfile seeks between blocks, which corrupts MP3
+        return False  # or soundfile seeks between blocks, which lossy codecs do not do exactly
 
 
-def decode(source: Source, header: bytes = b"", at_least: int | None = None) -> Iterator[Block]:
-    """Yield the audio, or raise NeedsCare if it has fewer frames than `at_least` or than the header says."""
+def decode(source: Source, header: bytes = b"") -> Iterator[Block]:
+    """Yield the audio, or raise NeedsCare if it has fewer frames than the header says."""
     target: int | SourceFile = SourceFile(source, header)
     if source.whole and not header:  # several times faster than calling back into Python for each read
         target = os.dup(source.descriptor)
@@ -23,11 +23,9 @@ def decode(source: Source, header: bytes = b"", at_least: int | None = None) -> 
     try:
         with _ForwardOnly(target) as file:
             check_limits(file.samplerate, file.channels)
-            expected, total = max(file.frames if at_least is None else at_least, 1), 0
-            if file.frames < expected:
-                raise NeedsCare
+            expected, total = max(file.frames, 1), 0
             dtype = "int16" if file.subtype == "PCM_16" else "float32"
-            size = min(BLOCK_SAMPLES // file.channels, file.frames)
+            size = min(BLOCK_SAMPLES // file.channels, expected)
             while len(frames := file.read(size, dtype, always_2d=True)):
                 total += len(frames)
                 yield Block(frames, file.samplerate)

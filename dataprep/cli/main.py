@@ -49,4 +49,6 @@ def run() -> None:
     gc.set_threshold(100_000)  # a plan is millions of objects with no cycles among them
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(main(sys.argv[1:]))
+    status = main(sys.argv[1:])
+    gc.freeze()  # spares a last collection on the way out
+    sys.exit(status)

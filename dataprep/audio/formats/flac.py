@@ -22,7 +22,13 @@ class Flac(NamedTuple):
 
 def streams(source: Source) -> list[Flac]:
     """The streams of a file: more than one where files were joined end to end."""
-    starts = [0, *(found for found in source.find(b"fLaC", 4) if _STREAM_INFO.match(source.at(found, 8)))]
+    whole = _describe(source.part(0, before_tags(source)))
+    # A joined file seems to end rightly only if its parts are equally long. Those start alike, and a longer
+    # needle is found faster.
+    needle = source.at(0, 12) if whole.reaches_its_end else b"fLaC"
+    starts = [0, *(found for found in source.find(needle, 4) if _STREAM_INFO.match(source.at(found, 8)))]
+    if len(starts) == 1:
+        return [whole]
     parts = [source.part(start, end) for start, end in zip(starts, [*starts[1:], source.size], strict=True)]
     return [_describe(part.part(0, before_tags(part))) for part in parts]
 

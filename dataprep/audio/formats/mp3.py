@@ -1,12 +1,13 @@
 """Counting an MP3's frames, which is the only way to know its length."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
 from dataprep.audio.formats.tags import after_tags, before_tags
 from dataprep.audio.records import Reading
-from dataprep.audio.source import CHUNK, Source
+from dataprep.audio.source import Source
 
 _KILOBITS = {  # by (is MPEG-1, layer)
     (True, 1): (32, 64, 96, 128, 160, 192, 224, 256, 288, 320, 352, 384, 416, 448),
@@ -19,12 +20,15 @@ _KILOBITS = {  # by (is MPEG-1, layer)
 _SUMMARIES = (b"Xing", b"Info", b"VBRI")
 _FRAMES_TO_TRUST = 4  # chance does not line up this many headers
 _TRAILING_JUNK = 2048
+_CHUNK = 1 << 17
+_DECODER_DELAY = 529
 
 
 class Kind(NamedTuple):
     rate: int
     channels: int
     samples: int  # in one frame
+    layer: int
 
 
 @dataclass
@@ -37,6 +41,9 @@ class Run:
     frames: int = 0
     declared: int | None = None
     has_gaps: bool = False
+    delay: int = 0  # samples at the start and at the end that the encoder added
+    padding: int = 0
+    chunks: list[tuple[int, int]] = field(default_factory=list)  # (offset, size), each of whole frames
 
     @property
     def samples(self) -> int:
@@ -56,7 +63,7 @@ def _parse(header: bytes) -> tuple[int, Kind] | None:
     samples = 384 if layer == 1 else 576 if layer == 3 and version != 3 else 1152
     slot = 4 if layer == 1 else 1
     size = (samples * _KILOBITS[version == 3, layer][speed - 1] * 125 // rate // slot + padding) * slot
-    return size, Kind(rate, 1 if header[3] >> 6 == 3 else 2, samples)
+    return size, Kind(rate, 1 if header[3] >> 6 == 3 else 2, samples, layer)
 
 
 def starts_frames(source: Source, offset: int) -> bool:
@@ -83,11 +90,20 @@ def _summary(frame: bytes) -> int | None:
     return None
 
 
+def _encoder_margins(frame: bytes) -> tuple[int, int]:
+    """The samples to drop at each end, from the LAME tag in a summary frame."""
+    tag = re.search(rb"(?:LAME|Lav[fc]).{17}(...)", frame, re.DOTALL)
+    if tag is None:
+        return 0, 0
+    delay, padding = divmod(int.from_bytes(tag[1]), 4096)
+    return delay + _DECODER_DELAY, max(padding - _DECODER_DELAY, 0)
+
+
 def _extend(run: Run, source: Source) -> None:
     """Take frames into the run until something else comes. This is the hot loop."""
     sizes: dict[bytes, int] = {}
     while True:
-        data, offset, frames = source.at(run.end, CHUNK), 0, 0
+        data, offset, frames = source.at(run.end, _CHUNK), 0, 0
         limit = len(data)
         while True:
             if (size := sizes.get(data[offset : offset + 4])) is None:
@@ -100,9 +116,10 @@ def _extend(run: Run, source: Source) -> None:
                 break
             offset += size
             frames += 1
+        run.chunks += [(run.end, offset)] * bool(frames)
         run.end += offset
         run.frames += frames
-        if limit < CHUNK or not frames:
+        if limit < _CHUNK or not frames:
             return
 
 
@@ -123,6 +140,7 @@ def find_runs(source: Source, reading: Reading) -> list[Run]:
         declared = _summary(source.at(offset, size))
         if declared is not None:
             runs.append(Run(offset, offset + size, kind, declared=declared or None))
+            runs[-1].delay, runs[-1].padding = _encoder_margins(source.at(offset, size))
         elif runs and runs[-1].kind == kind:
             runs[-1].end, runs[-1].has_gaps = offset, True
         else:
@@ -130,6 +148,8 @@ def find_runs(source: Source, reading: Reading) -> list[Run]:
         _extend(runs[-1], source)
         offset = runs[-1].end
     for run in runs:
+        if run.declared is None or abs(run.frames - run.declared) > 1:
+            run.padding = 0  # this is not the end that the encoder wrote
         if run.declared and run.frames < run.declared - 1:  # encoders differ on whether the summary counts itself
             if run is runs[-1] and not run.has_gaps:
                 reading.truncated(f"its header declares {run.declared:,} frames, but {run.frames:,} are there")
