@@ -2,22 +2,24 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-OUT = prepared
-PIPELINE = default
+DATA ?= examples/corpus
+OUT ?= prepared
+PIPELINE ?= default
 
 # Paths reach the shell through its environment, so that no character in them needs quoting.
 unexport DATA OUT PIPELINE
 export DATAPREP_DATA := $(value DATA)
 export DATAPREP_OUT := $(value OUT)
 export DATAPREP_PIPELINE := $(value PIPELINE)
-path = "$$(case "$$$1" in "~/"*) printf %s "$$HOME/$${$1#??}";; *) printf %s "$$$1";; esac)"
+# Not every shell expands the ~ in DATA=~/speech.
+path = "$$(case "$$$1" in "~/"*) printf %s "$$HOME/$${$1\#??}";; *) printf %s "$$$1";; esac)"
 
 .PHONY: prepare install test lint bench
 
 prepare: $(VENV)/.has-parquet $(if $(filter longform,$(DATAPREP_PIPELINE)),$(VENV)/.has-vad)
 	@$(BIN)/dataprep prepare --pipeline $(call path,DATAPREP_PIPELINE) \
 		$(if $(JOBS),--jobs $(JOBS)) $(if $(SHARDS),--shards $(SHARDS)) $(ARGS) \
-		-- $(if $(filter undefined,$(origin DATA)),examples/corpus,$(call path,DATAPREP_DATA)) $(call path,DATAPREP_OUT)
+		-- $(call path,DATAPREP_DATA) $(call path,DATAPREP_OUT)
 
 install: $(VENV)/.has-torch
 
@@ -30,7 +32,7 @@ lint: $(VENV)/.has-dev
 	$(BIN)/mypy
 
 bench: $(VENV)/.has-dev
-	@$(BIN)/python -m benchmarks $(if $(DATAPREP_DATA),--data $(call path,DATAPREP_DATA)) $(ARGS)
+	@$(BIN)/python -m benchmarks $(if $(filter-out file,$(origin DATA)),--data $(call path,DATAPREP_DATA)) $(ARGS)
 
 # Array tasks may all get here at once, so they take turns where flock exists.
 $(VENV)/.has-%: pyproject.toml

@@ -67,12 +67,14 @@ def compare_with_peers(data: Path, scratch: Path, peers: Sequence[str], repeats:
     print(f"\n{data.name}: {len(sources):,} clips, {seconds / 3600:.1f} hours, {JOBS} processes, best of {repeats}")
     for name, timing in best.items():
         print(
-            f"  {name:11}{timing.seconds:7.2f} s  {timing.seconds / ours.seconds:5.2f} x dataprep's time  {timing.megabytes:5.0f} MB"
+            f"  {name:11}{timing.seconds:7.2f} s  {timing.seconds / ours.seconds:5.2f} x dataprep's time"
+            f"  {timing.megabytes:5.0f} MB"
         )
     for name, why in skipped.items():
         print(f"  {name:11}skipped: {why}")
     print(
-        f"  CPU for each clip: {ours.own_cpu / len(sources) * 1e6:.0f} us in the parent, with start-up; {(ours.all_cpu - ours.own_cpu) / len(sources) * 1e6:.0f} us in the workers"
+        f"  CPU for each clip: {ours.own_cpu / len(sources) * 1e6:.0f} us in the parent, with start-up; "
+        f"{(ours.all_cpu - ours.own_cpu) / len(sources) * 1e6:.0f} us in the workers"
     )
 
 

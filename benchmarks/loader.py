@@ -99,7 +99,8 @@ def time_large_manifest(scratch: Path, rows: int = 1_000_000) -> None:
     seconds, megabytes = map(float, run([sys.executable, "-c", _FIRST_BATCH, out / "large.jsonl"]).output.split())
     print(f"\nA manifest of {rows:,} rows")
     print(
-        f"  first batch after {seconds:.2f} s, {seconds / plain:.2f} x one json.loads pass; {megabytes:.0f} MB more than torch"
+        f"  first batch after {seconds:.2f} s, {seconds / plain:.2f} x one json.loads pass; "
+        f"{megabytes:.0f} MB more than torch"
     )
     early, late = map(float, run([sys.executable, "-c", _WORKER_GROWTH, out / "large.jsonl"]).output.split())
     print(f"  a worker's own memory: {early:.0f} MB after ten batches, {late:.0f} MB at the epoch's end")

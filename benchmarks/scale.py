@@ -42,10 +42,12 @@ def time_growth(scratch: Path, sizes: Sequence[int]) -> None:
             raise RuntimeError(timing.output)
         rerun, report = run([*DATAPREP, "prepare", data, out]), (out / "report.html").stat().st_size / 1e6
         print(
-            f"  {clips:9,} clips: {timing.seconds:.1f} s, {timing.megabytes:.0f} MB, {timing.own_cpu:.1f} s of CPU in the parent"
+            f"  {clips:9,} clips: {timing.seconds:.1f} s, {timing.megabytes:.0f} MB, "
+            f"{timing.own_cpu:.1f} s of CPU in the parent"
         )
         print(
-            f"{'':19}rerun {rerun.seconds:.1f} s and {rerun.own_cpu:.1f} s of CPU, {rerun.megabytes:.0f} MB; report {report:.1f} MB"
+            f"{'':19}rerun {rerun.seconds:.1f} s and {rerun.own_cpu:.1f} s of CPU, {rerun.megabytes:.0f} MB; "
+            f"report {report:.1f} MB"
         )
     for (few, small), (many, large) in pairwise(timings.items()):
         memory, cpu = (large.megabytes - small.megabytes) / (many - few), (large.own_cpu - small.own_cpu) / (many - few)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from dataprep.loading.collate import collate
     from dataprep.loading.dataset import AudioDataset
     from dataprep.loading.features import STFT, LogMel
-    from dataprep.loading.loader import make_loader
+    from dataprep.loading.make import make_loader
     from dataprep.manifest.table import read_manifest
     from dataprep.text.normalize import normalize_text
 
@@ -49,7 +49,7 @@ _HOMES = {
     "export_dataset": "export.run",
     "find_audio_files": "corpus.discover",
     "load_audio": "audio.io",
-    "make_loader": "loading.loader",
+    "make_loader": "loading.make",
     "normalize_text": "text.normalize",
     "prepare": "engine.run",
     "read_manifest": "manifest.table",

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator
 import numpy as np
 
 from dataprep.audio import sndfile
-from dataprep.audio.formats import flac, mp3, ogg, sized, wav
+from dataprep.audio.formats import flac, matroska, mp3, ogg, sized, wav
 from dataprep.audio.formats.tags import after_tags
 from dataprep.audio.records import BLOCK_SAMPLES, BadAudio, Block, NeedsCare, Reading, check_limits
 from dataprep.audio.source import Source
@@ -138,7 +138,9 @@ def _other(source: Source, reading: Reading) -> Iterator[Block]:
             demuxer = container.format.name.partition(",")[0]
             if demuxer != "mp3":
                 reading.format = "mp4" if demuxer == "mov" else demuxer
-                if demuxer in sized.BY_DEMUXER:
+                if demuxer == "matroska":
+                    matroska.check_elements(source, reading)
+                elif demuxer in sized.BY_DEMUXER:
                     sized.check_size(source, sized.BY_DEMUXER[demuxer](source), reading)
                 yield from ffmpeg.decode(container, reading)
                 return

@@ -66,7 +66,9 @@ def decode_mp3(source: Source, run: Run) -> Iterator[Block]:
         except av.FFmpegError as error:
             raise NeedsCare from error
         planes = [frame.planes for frame in frames]
-        columns = [np.frombuffer(b"".join([plane[channel] for plane in planes]), np.float32) for channel in range(channels)]
+        columns = [
+            np.frombuffer(b"".join([plane[channel] for plane in planes]), np.float32) for channel in range(channels)
+        ]
         if len(columns[0]) != len(frames) * frame_samples:
             raise NeedsCare
         samples = columns[0][:, None] if channels == 1 else np.stack(columns, axis=1)

@@ -50,9 +50,10 @@ def _k_weighted_powers(audio: Audio, step: int) -> NDArray[np.float64]:
     for weight, channel in zip(weights, audio.samples, strict=True):
         pieces = sliding_window_view(np.pad(channel, (margin, size)), size)[:length:hop]
         for first in range(0, len(pieces), 64):
-            spectra = np.fft.rfft(pieces[first : first + 64])
+            # With the default norm, NumPy takes a path that is five times as slow for float32.
+            spectra = np.fft.rfft(pieces[first : first + 64], norm="ortho")
             spectra *= _k_response(size, audio.rate)
-            weighted = np.fft.irfft(spectra, size)[:, margin : margin + hop].reshape(1, -1)
+            weighted = np.fft.irfft(spectra, size, norm="ortho")[:, margin : margin + hop].reshape(1, -1)
             found = frame_powers(weighted.astype(np.float32, copy=False), step)
             powers[first * hop // step :][: len(found)] += weight * found
     return powers
@@ -83,13 +84,13 @@ def snr(audio: Audio) -> float | None:
 
 def bandwidth(audio: Audio) -> float | None:
     """The highest frequency in Hz that holds more than a resampler or rounding would leave there."""
-    size, length = 512, audio.samples.shape[1]
+    size, length = 512 if audio.rate <= 24000 else 2048, audio.samples.shape[1]
     if length < size:
         return None
     frames = sliding_window_view(audio.samples, size, axis=1)[:, :: max(size, length // 128)]
     window = np.blackman(size).astype(np.float32)
-    spectra = np.fft.rfft(frames * window)
-    power = (spectra.real**2 + spectra.imag**2).mean(axis=(0, 1)) / float(window @ window)
+    spectra = np.fft.rfft(frames * window, norm="ortho")
+    power = (spectra.real**2 + spectra.imag**2).mean(axis=(0, 1)) / float(np.mean(window**2))
     heard = np.flatnonzero(power > max(power[2:].max() * 1e-7, 4 * _ROUNDING_NOISE))
     return float(heard[-1] * audio.rate / size) if len(heard) else None
 

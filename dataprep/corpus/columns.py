@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from dataprep.corpus import layouts
-from dataprep.corpus.discover import AUDIO_EXTENSIONS, split_extension
+from dataprep.corpus.discover import has_audio_extension
 from dataprep.corpus.grids import Grid
 from dataprep.corpus.names import parse_seconds, plain, role_of_name, understand
 from dataprep.errors import UsageError
@@ -74,10 +74,6 @@ def _glued(row: Cells, separator: str) -> Cells:
     return cells
 
 
-def has_audio_extension(cell: str) -> bool:
-    return split_extension(cell.strip())[1] in AUDIO_EXTENSIONS
-
-
 def _is_number(cell: str) -> bool:
     return parse_seconds(cell.strip().lstrip("-")) is not None
 
@@ -109,7 +105,10 @@ def find_header(grid: Grid, sample: Sequence[Cells], names_audio: Callable[[str]
     unlike = [n for n in before if shape(sample[n]) == (False, False) and (False, False) not in shapes]
     if unlike and len(_trimmed(sample[unlike[-1]])) >= len(_trimmed(sample[first])) and not grid.keyed:
         return sample[unlike[-1]], unlike[-1] + 1
-    return None, next((number for number in before if number not in unlike), first)
+    start = next((number for number in before if number not in unlike), first)
+    # A row that was typed with a space for its separator is no title.
+    typed = (n for n, row in enumerate(sample[:start]) if row and " " in row[0] and names_audio(row[0].split(" ")[0]))
+    return None, next(typed, start)
 
 
 def _frame(source: str, grid: Grid, header: Cells | None, first_row: int, rows: list[Cells]) -> Columns:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
+from dataprep.corpus.discover import has_audio_extension
+
 SEPARATORS = ("\t", "|", ";", ",")
 
 # Lists with one key and one text on each line.
@@ -75,6 +77,10 @@ def _records(
         line, taken = lines[number], 1
         if '"' not in line:
             yield line.split(separator), []
+        elif line.count('"') == 2 and line.endswith('"') and f'{separator}"' in line[:-1]:  # the usual case
+            before, _, last = line[:-1].partition(f'{separator}"')
+            row = [*before.split(separator), last]
+            yield row, [False] * (len(row) - 1) + [True]
         else:
             cells = list(_cells(line, separator))
             if _is_open(cells):
@@ -92,8 +98,9 @@ def _continued(
 ) -> tuple[list[tuple[str, bool]], int] | None:
     """The record that a quoted cell carries over several lines, unless those lines are rows of their own."""
     for last in range(first + 1, min(first + _LONGEST_CELL_LINES, len(lines))):
-        inside = lines[last].replace('""', "").partition('"')[0]
-        if separator in inside and (separator in "\t|" or any(map(names_audio, inside.split(separator)))):
+        inside = lines[last].replace('""', "").partition('"')[0].split(separator)
+        has_id = separator in "\t|" and re.fullmatch(r"\S*\d\S*", inside[0])
+        if len(inside) > 1 and (has_id or any(names_audio(cell) or has_audio_extension(cell) for cell in inside)):
             return None
         if '"' in lines[last].replace('""', ""):
             cells = list(_cells("\n".join(lines[first : last + 1]), separator))

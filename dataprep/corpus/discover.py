@@ -35,6 +35,10 @@ def split_extension(name: str) -> tuple[str, str]:
     return (stem, extension.lower()) if dot and "/" not in extension else (name, "")
 
 
+def has_audio_extension(name: str) -> bool:
+    return split_extension(name.strip())[1] in AUDIO_EXTENSIONS
+
+
 def without_audio_extension(name: str) -> str:
     stem, extension = split_extension(name)
     return stem if extension in AUDIO_EXTENSIONS else name

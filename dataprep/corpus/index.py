@@ -8,7 +8,13 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from dataprep.corpus.discover import AUDIO_EXTENSIONS, Listing, describe_file, split_extension, without_audio_extension
+from dataprep.corpus.discover import (
+    Listing,
+    describe_file,
+    has_audio_extension,
+    split_extension,
+    without_audio_extension,
+)
 
 
 class Match(NamedTuple):
@@ -34,7 +40,7 @@ def name_of(source: str) -> str:
 
 
 def shared_ending(first: Sequence[str], second: Sequence[str]) -> int:
-    return len(os.path.commonprefix([list(reversed(first)), list(reversed(second))]))  # noqa: RUF071
+    return len(os.path.commonprefix([list(reversed(first)), list(reversed(second))]))
 
 
 def scopes(folder: str) -> Iterable[str]:
@@ -48,6 +54,11 @@ def scopes(folder: str) -> Iterable[str]:
 def within(sources: Sequence[str], folder: str) -> Sequence[str]:
     """The sorted sources that lie in or below a folder."""
     return sources[bisect_left(sources, folder) : bisect_left(sources, folder + "\U0010ffff")] if folder else sources
+
+
+def any_within(sources: Sequence[str], folder: str) -> bool:
+    place = bisect_left(sources, folder)
+    return place < len(sources) and sources[place].startswith(folder)
 
 
 class AudioIndex:
@@ -87,6 +98,8 @@ class AudioIndex:
         key = key.strip(" \t\"'")
         if len(key) > 1024:
             return False
+        if folder + key in self.listing.audio:
+            return True
         return name_of(fold(key)) in self.by_name or bool(self._on_disk(key, [folder, ""]))
 
     def find(self, key: str, folder: str, hints: Sequence[str | None] = (), climb: int = 0) -> Match | None:
@@ -94,9 +107,9 @@ class AudioIndex:
 
         A path that leads out of DATA is followed too: from DATA, or from up to `climb` folders above it.
         """
-        key = key.replace("\\", "/") if folder + key not in self.listing.audio else key
-        if folder + key in self.listing.audio:
-            return Match([folder + key])
+        if file := self.listing.audio.get(folder + key):
+            return Match((file.source,))
+        key = key.replace("\\", "/")
         match = self._search(key, folder, hints) or self._search(key.strip("\"'"), folder, hints)
         if "/" not in key or (match and not (match.weak or match.ambiguous or key.startswith(("/", "../")))):
             return match
@@ -114,7 +127,7 @@ class AudioIndex:
         return Match([file.source])
 
     def _on_disk(self, key: str, folders: Iterable[str]) -> str | None:
-        if "/" not in key or split_extension(key)[1] not in AUDIO_EXTENSIONS:
+        if "/" not in key or not has_audio_extension(key):
             return None
         for folder in folders:
             path = os.path.join(self.listing.root, folder, key)

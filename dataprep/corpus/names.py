@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from dataprep.corpus.discover import has_audio_extension
+
 # Within a role, an earlier name wins.
 _NAMES = {
     "audio": """audiofilepath audiopath audiofilename audiofile filename filepath wavfilename wavpath wavfile wavname
@@ -39,7 +41,7 @@ def plain(name: str) -> str:
 @lru_cache(maxsize=4096)
 def understand(name: str) -> tuple[str, int, float] | None:
     """A column's role, the name's rank within it, and the seconds in one unit of a time."""
-    for form in (name, name.rpartition(".")[2]) if len(name) < 60 else ():
+    for form in (name, name.rpartition(".")[2]) if len(name) < 60 and not has_audio_extension(name) else ():
         if plain(form) in _RANKS:
             return *_RANKS[plain(form)], 1.0
     timed = _TIME_NAME.fullmatch(plain(name[:60]))

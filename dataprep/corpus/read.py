@@ -1,14 +1,15 @@
 """Read a corpus as it is: find the audio, offer each text file to the readers, and say what was found."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from dataprep.corpus import layouts, sidecars
 from dataprep.corpus.discover import Listing, path_of, split_extension, walk
 from dataprep.corpus.encoding import read_text
-from dataprep.corpus.index import AudioIndex, folder_of, within
+from dataprep.corpus.index import AudioIndex, any_within, folder_of, within
 from dataprep.corpus.kaldi import is_kaldi_file, join_kaldi, kaldi_folders
 from dataprep.corpus.records import Findings, Recording, UnreadableTranscript
 from dataprep.corpus.resolve import resolve
@@ -96,22 +97,32 @@ def _join_files(
     sources: list[str], index: AudioIndex, settings: TranscriptSettings, findings: Findings, with_tables: bool
 ) -> tuple[list[Unmatched], list[str]]:
     """Returns the likely tables that match nothing, and the files that serve no audio."""
-    unmatched, strays = [], []
-    namesakes = sidecars.count_names(sources)
+
+    def path(source: str) -> str:
+        return path_of(index.listing.root, index.listing.texts[source])
+
+    def claimed(source: str, find: Callable[[str], tuple[list[str], str]], distance: int) -> bool:
+        audio, qualifier = find(source) if split_extension(source)[1] in sidecars.EXTENSIONS else ([], "")
+        if audio:
+            with _reading(source, findings):
+                text = read_text(path(source), settings.encoding)
+                sidecars.claim_sidecar(source, text, audio, qualifier, findings, distance)
+        return bool(audio)
+
+    beside: list[str] = []
+    others: list[str] = []
     for source in sources:
-        path, extension = path_of(index.listing.root, index.listing.texts[source]), split_extension(source)[1]
-        with _reading(source, findings):
-            audio, qualifier, distance = list[str](), "", 0
-            if extension in sidecars.EXTENSIONS:
-                audio, qualifier = sidecars.audio_beside(source, index)
-                if not audio:
-                    (audio, qualifier), distance = sidecars.audio_in_mirror(source, index, namesakes), 1
-            if audio:
-                sidecars.claim_sidecar(source, read_text(path, settings.encoding), audio, qualifier, findings, distance)
-            elif extension in ("lab", *sidecars.SUBTITLES):
-                strays.append(source)
-            elif with_tables and not layouts.holds_no_transcripts(source):
-                likely = join_table(Table(source, path), index, settings, findings)
+        (beside if claimed(source, partial(sidecars.audio_beside, index=index), 0) else others).append(source)
+    mirrors = sidecars.Mirrors(index, beside, others)
+    unmatched, strays = [], []
+    for source in others:
+        if claimed(source, mirrors.audio_for, 1):
+            continue
+        if split_extension(source)[1] in ("lab", *sidecars.SUBTITLES):
+            strays.append(source)
+        elif with_tables and not layouts.holds_no_transcripts(source):
+            with _reading(source, findings):
+                likely = join_table(Table(source, path(source)), index, settings, findings)
                 unmatched += likely or []
                 strays += [source] * (likely == [])
     return unmatched, strays
@@ -132,7 +143,7 @@ def _account_for_unmatched(unmatched: list[Unmatched], index: AudioIndex, findin
     transcribed = sorted(source for source, claims in findings.claims.items() if any(c.clip.text for c in claims))
     for likely in unmatched:
         nearby = within(index.sources, likely.table.folder) or ([] if transcribed else index.sources)
-        if nearby and not within(transcribed, likely.table.folder):
+        if nearby and not any_within(transcribed, likely.table.folder):
             raise _matches_nothing(likely, nearby)
         if likely.columns:
             claim_rows(likely.table, likely.grid, likely.columns, index, findings)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataprep.corpus import layouts
 from dataprep.corpus.discover import split_extension, without_audio_extension
 from dataprep.corpus.encoding import Text
-from dataprep.corpus.index import AudioIndex, fold, folder_of, name_of, scopes, shared_ending, within
+from dataprep.corpus.index import AudioIndex, any_within, fold, folder_of, name_of, scopes, shared_ending, within
 from dataprep.corpus.names import parse_seconds
 from dataprep.corpus.records import Claim, Clip, Findings, Trust, UnreadableTranscript
 from dataprep.corpus.subtitles import Cue, parse_subtitles
@@ -16,6 +16,7 @@ from dataprep.corpus.tables import one_line
 SUBTITLES = ("srt", "vtt")
 EXTENSIONS = ("txt", "lab", "trn", *SUBTITLES)
 _QUALIFIER = re.compile(r"(.+)\.(normalized|original|[a-z]{2,3}(?:[-_][A-Za-z]{2,4})?)")
+_TEXT_FOLDER = re.compile(r"te?xt|trans|lab|sub(?!j)|caption|prompt|script|annot|srt|vtt|ref")
 _TIMED_LINE = re.compile(r"(\d+(?:[.,]\d+)?)([ \t]+)(\d+(?:[.,]\d+)?)[ \t]+(.*)")
 
 
@@ -36,46 +37,48 @@ def audio_beside(source: str, index: AudioIndex) -> tuple[list[str], str]:
     return [], ""
 
 
-def audio_in_mirror(source: str, index: AudioIndex, namesakes: Counter[str]) -> tuple[list[str], str]:
-    """txt/ana/1.txt serves wav/ana/1.wav, but never wav/bo/1.wav."""
-    for stem, qualifier in _readings(source):
-        names = layouts.sidecar_names(name_of(stem))
-        found = [audio for name in names for audio in _mirrored(folder_of(stem), name, index, namesakes)]
-        if found:
-            return found, qualifier
-    return [], ""
+class Mirrors:
+    """Finds a sidecar's audio in a sibling folder: txt/ana/1.txt serves wav/ana/1.wav, but never wav/bo/1.wav."""
 
+    def __init__(self, index: AudioIndex, beside: list[str], others: Iterable[str]) -> None:
+        self._index = index
+        self._beside = beside  # the sidecars that lie beside their audio, sorted
+        self._namesakes = Counter(fold(split_extension(name_of(source))[0]) for source in others)
 
-def _mirrored(folder: str, name: str, index: AudioIndex, namesakes: Counter[str]) -> list[str]:
-    named = index.by_name.get(fold(name), [])
-    alone = len(set(map(folder_of, named[:9]))) == 1 and namesakes[fold(name)] <= 1
-    if len(named) > 8:
-        named = index.by_folder_and_name.get(f"{name_of(fold(folder[:-1] + '/')[:-1])}/{fold(name)}", named)
-    for scope in scopes(folder):
-        own = fold(folder[len(scope) :]).split("/")[:-1]
-        if own and fold(f"{scope}{own[0]}/") in index.folders and not alone:
-            break  # this branch has audio of its own, so the file is missing from it
-        fits = {}
-        for audio in within(named, scope):
-            theirs = fold(folder_of(audio[len(scope) :])).split("/")[:-1]
-            shared = shared_ending(own, theirs)
-            is_mirror = len(own) - shared <= 1 and len(theirs) - shared <= 1
-            # A name such as 001 is no evidence by itself; p225_001 is.
-            if is_mirror or (alone and (len(own) - shared <= 1 or len(name) >= 8)):
-                fits[audio] = shared
-        if fits:
-            best = [audio for audio in fits if fits[audio] == max(fits.values())]
-            same_branch = own and fold(f"{scope}{own[0]}/") in index.folders
-            return (
-                []
-                if (same_branch and len(name) < 8) or (len(set(map(folder_of, best))) > 1 and not fits[best[0]])
-                else best
-            )
-    return []
+    def audio_for(self, source: str) -> tuple[list[str], str]:
+        for stem, qualifier in _readings(source):
+            names = layouts.sidecar_names(name_of(stem))
+            if found := [audio for name in names for audio in self._mirrored(folder_of(stem), fold(name))]:
+                return found, qualifier
+        return [], ""
 
+    def _mirrored(self, folder: str, name: str) -> list[str]:
+        named = self._index.by_name.get(name, [])
+        is_unique = len(set(map(folder_of, named[:9]))) == 1 and self._namesakes[name] <= 1
+        if len(named) > 8:
+            named = self._index.by_folder_and_name.get(f"{name_of(fold(folder)[:-1])}/{name}", named)
+        for scope in scopes(folder) if named else ():
+            own = fold(folder[len(scope) :]).split("/")[:-1]
+            if own and f"{fold(scope)}{own[0]}/" in self._index.folders:
+                break  # this branch has audio of its own, so the file is missing from it
+            if own and not _TEXT_FOLDER.search("/".join(own)) and any_within(self._beside, scope):
+                break  # transcripts lie beside their audio here, so this folder has lost its audio
+            fits = {audio: self._fit(own, scope, audio, is_unique) for audio in within(named, scope)}
+            if (best := max(fits.values(), default=-1)) >= 0:
+                found = [audio for audio in fits if fits[audio] == best]
+                return found if best or len(set(map(folder_of, found))) == 1 else []
+        return []
 
-def count_names(sources: Iterable[str]) -> Counter[str]:
-    return Counter(fold(split_extension(name_of(source))[0]) for source in sources)
+    def _fit(self, own: list[str], scope: str, audio: str, is_unique: bool) -> int:
+        """How many folders the two paths end with in common, or -1 if they cannot be each other's mirror."""
+        theirs = fold(folder_of(audio[len(scope) :])).split("/")[:-1]
+        shared = shared_ending(own, theirs)
+        own, theirs = own[: len(own) - shared], theirs[: len(theirs) - shared]
+        if len(own) <= 1 and (len(theirs) <= 1 or is_unique):
+            return shared
+        # txt/ana/ mirrors wav/ana/, so its files do not serve wav/bo/.
+        is_elsewhere = len(own) > 1 and len(theirs) > 1 and not _TEXT_FOLDER.search(own[-1])
+        return shared if is_unique and not is_elsewhere else -1
 
 
 def claim_sidecar(source: str, text: Text, audio: list[str], qualifier: str, findings: Findings, distance: int) -> None:

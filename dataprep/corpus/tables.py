@@ -11,8 +11,8 @@ from sys import intern
 from msgspec.structs import replace as changed
 
 from dataprep.corpus import layouts
-from dataprep.corpus.columns import Cells, Columns, choose_columns, find_header, has_audio_extension
-from dataprep.corpus.discover import split_extension, without_audio_extension
+from dataprep.corpus.columns import Cells, Columns, choose_columns, find_header
+from dataprep.corpus.discover import has_audio_extension, split_extension, without_audio_extension
 from dataprep.corpus.grids import Grid, read_grids
 from dataprep.corpus.index import AudioIndex, Match, fold, folder_of, name_of
 from dataprep.corpus.names import parse_seconds, role_of_name
@@ -88,7 +88,7 @@ def _best_reading(
             sample.extend(islice((row for row in rest if matches(grid, row)), _SAMPLE_ROWS))
         scores = list(map(score, readings, samples))
     # A real separator wins over `id text`, which fits any line that starts with a name and a space.
-    good = (number for number, found in enumerate(scores) if found and found * 2 >= max(scores))
+    good = (number for number, found in enumerate(scores) if found * 2 > max(scores))
     return next(((readings[number], samples[number]) for number in good), None)
 
 
@@ -140,7 +140,8 @@ def claim_rows(table: Table, grid: Grid, columns: Columns, index: AudioIndex, fi
     entries = list(_entries(table, grid, columns, findings))
     table_name = split_extension(name_of(table.source))[0]
     matches = [index.find(key, table.folder, (clip.split, table_name, clip.speaker)) for key, clip in entries]
-    _drop_doubtful(entries, matches)
+    if any(match and (match.weak or match.distance) for match in matches):
+        _drop_doubtful(entries, matches)
     repeats = Counter(key for key, _ in entries) if "start" in roles else Counter()
     trust = Trust.NAMED if table.named else Trust.GUESSED if columns.text_guessed else Trust.TABLE
     matched = 0

@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+import tempfile
 from collections import Counter
 from collections.abc import Iterable
 from importlib.metadata import version
@@ -28,7 +29,8 @@ from dataprep.report.page import render_report
 def publish(plan: Plan, outcomes: Outcomes, out: Path, scratch: Path) -> dict[str, Any]:
     """Returns what dataset.json holds."""
     rejections, notes, leaks = list(plan.rejections), list(plan.overview.notes), Leaks()
-    totals, checksum = _write_manifest(final_rows(plan, outcomes, rejections, notes), scratch, leaks)
+    with tempfile.TemporaryFile(dir=scratch.parent, buffering=1 << 15) as spool:
+        totals, checksum = _write_manifest(final_rows(plan, outcomes, rejections, notes, spool), scratch, leaks)
     rejections.sort()
     with (scratch / REJECTED).open("wb") as file:
         file.writelines(msgspec.json.encode(rejection) + b"\n" for rejection in rejections)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from sys import intern
+from typing import IO
 
 import msgspec
 
@@ -18,27 +19,35 @@ from dataprep.text.clean import make_cleaner
 _decode_row = msgspec.json.Decoder(Row).decode
 
 
-def final_rows(plan: Plan, outcomes: Outcomes, rejections: list[Rejection], notes: list[str]) -> Iterator[Row]:
-    """The rows to keep, by id. Empties the plan and the outcomes as it goes, to make room for the rows."""
+def final_rows(
+    plan: Plan, outcomes: Outcomes, rejections: list[Rejection], notes: list[str], spool: IO[bytes]
+) -> Iterator[Row]:
+    """The rows to keep, by id. They wait in the empty file `spool`, and the plan and outcomes are used up."""
     pipeline = plan.overview.request.recipe.pipeline
-    judge = make_judge(pipeline)
-    encoded: dict[str, bytes] = {}  # half the memory of a Row
+    judge, encode = make_judge(pipeline), msgspec.json.Encoder().encode
+    offsets: dict[str, int] = {}
+    end = 0
     for row in _all_rows(plan, outcomes, rejections):
-        while row.id in encoded:  # a piece's id may be some other file's name
+        while row.id in offsets:  # a piece's id may be some other file's name
             row.id += "~"
         if rejection := judge(row):
             rejections.append(rejection)
         else:
-            encoded[row.id] = msgspec.json.encode(row)
+            offsets[row.id] = end
+            end += spool.write(encode(row) + b"\n")
+
+    def row_at(offset: int) -> Row:
+        spool.seek(offset)
+        return _decode_row(spool.readline())
+
     if pipeline.select.drop_duplicates:
-        for copy, kept in find_duplicates(map(_decode_row, encoded.values())).items():
-            row = _decode_row(encoded.pop(copy))
-            rejections.append(Rejection(copy, row.source, "duplicate", f"it has the same samples as {kept}"))
-    unassigned = (row for row in map(_decode_row, encoded.values()) if row.split == UNASSIGNED)
-    splitter = make_splitter(unassigned, pipeline.split)
+        for copy, kept in find_duplicates(map(row_at, offsets.values())).items():
+            source = row_at(offsets.pop(copy)).source
+            rejections.append(Rejection(copy, source, "duplicate", f"it has the same samples as {kept}"))
+    splitter = make_splitter((row for row in map(row_at, offsets.values()) if row.split == UNASSIGNED), pipeline.split)
     notes += filter(None, [splitter.note])
-    for id in sorted(encoded):
-        row = _decode_row(encoded.pop(id))
+    for id in sorted(offsets):
+        row = row_at(offsets[id])
         row.split = row.split or splitter.assign(row)
         yield row
 
@@ -47,6 +56,7 @@ def _all_rows(plan: Plan, outcomes: Outcomes, rejections: list[Rejection]) -> It
     recipe = plan.overview.request.recipe
     settings = recipe.pipeline.text
     clean = make_cleaner(settings, recipe.text_steps())
+    plan.tasks.reverse()
     while plan.tasks:
         task = plan.tasks.pop()
         outcome, clips, source = (

@@ -16,6 +16,7 @@ from torch.utils.data import Dataset
 
 from dataprep.audio.records import as_float
 from dataprep.errors import UsageError
+from dataprep.loading.buffers import copy_pcm, empty_batch
 from dataprep.loading.collate import Batch, assemble, collate, round_up
 from dataprep.loading.dataset import AudioDataset, Item
 from dataprep.loading.features import STFT, LogMel
@@ -91,13 +92,14 @@ class Batches(Dataset[Item]):
     def _read(self, windows: list[_Window]) -> Batch:
         lengths = [window.length for window in windows]
         width = round_up(self.batching.crop or max(lengths), self.batching.pad_multiple)
-        pcm = np.empty((len(windows), width, windows[0].row["channels"]), np.int16)
-        for frames, window in zip(pcm, windows, strict=True):
+        channels = windows[0].row["channels"]
+        audio = empty_batch((len(windows), channels, width), np.int16 if self.send_int16 else np.float32)
+        frames = np.empty((max(lengths), channels), np.int16)
+        for padded, window in zip(audio, windows, strict=True):
             window.dataset._read(window.row, frames[: window.length], window.start)
-            frames[window.length :] = 0
-        samples = np.ascontiguousarray(pcm.transpose(0, 2, 1))
-        audio = torch.from_numpy(samples if self.send_int16 else as_float(samples))
-        return assemble([window.row for window in windows], audio, lengths)
+            copy_pcm(frames[: window.length].T, padded[:, : window.length])
+            padded[:, window.length :] = 0
+        return assemble([window.row for window in windows], torch.from_numpy(audio), lengths)
 
     def _item(self, window: _Window) -> Item:
         frames = np.empty((window.length, window.row["channels"]), np.int16)

@@ -12,7 +12,7 @@ def _drop(code: str) -> str:
     return f"Leave them out with `--set select.drop_warnings={code}`."
 
 
-_CHANGE_LIMIT = "Listen to a few; the detail names the `select` setting to change."
+_CHANGE_LIMIT = "rejected.jsonl names the `select` setting to change."
 
 WARNINGS = {
     "no_transcript": Advice(
@@ -34,7 +34,7 @@ WARNINGS = {
         "Say which with `--set text.language=CODE`.",
     ),
     "digits_left": Advice(
-        "Some digits could not be spelled: the language has no rules, or the form has several readings.",
+        "Some digits have several readings, or no rules in this language.",
         "Spell them in `text.replace`, or `--set select.drop_warnings=digits_left`.",
     ),
     "same_name": Advice(
@@ -61,7 +61,7 @@ WARNINGS = {
     ),
 }
 
-REASONS = {
+_OWN_REASONS = {
     "unreadable": Advice("Not audio, a broken header, a dead link or no permission.", "Replace or remove the file."),
     "truncated": Advice("The file is cut off.", "Copy it again, or `--set audio.keep_truncated=true`."),
     "empty": Advice("The file, or what a step left of it, holds no samples.", "Record or export it again."),
@@ -86,16 +86,22 @@ REASONS = {
         "A segment lies outside its recording.", "If the audio is already cut, `--set transcripts.use_times=false`."
     ),
     "no_speech": Advice("No speech was heard in the recording.", "Keep it with `--set cut.method=fixed`."),
-    "no_transcript": Advice("The pipeline needs text, and there is none.", "`--set select.require_text=false`."),
+    "no_transcript": Advice(
+        "The pipeline needs text, and there is none.", "Keep them with `--set select.require_text=false`."
+    ),
     "outside_alphabet": Advice(
         "The text has characters that are not allowed.", "Extend `text.alphabet` or `text.replace`."
     ),
-    "duplicate": Advice("Another clip has the same samples.", "`--set select.drop_duplicates=false`."),
-    "has_warning": Advice("The clip has a warning that the pipeline drops.", "Change `select.drop_warnings`."),
+    "duplicate": Advice("Another clip has the same samples.", "Keep them with `--set select.drop_duplicates=false`."),
     "too_short": Advice("Shorter than the limit.", "Change `select.min_duration`."),
     "too_long": Advice(
-        "Longer than the limit, than 48 hours, or than a WAV can hold.", "Change `select.max_duration`, or cut it."
+        "Longer than the limit.", "Change `select.max_duration`; cut a file that is over 48 hours, or 4 GB as WAV."
     ),
     "speaking_rate": Advice("Too much or too little text for the length: often a wrong transcript.", _CHANGE_LIMIT),
     "out_of_range": Advice("A measurement is outside its limit.", _CHANGE_LIMIT),
 }
+
+# A clip that is dropped for a warning has that warning's code as its reason.
+REASONS = {
+    code: Advice(warning.meaning, "Keep them by changing `select.drop_warnings`.") for code, warning in WARNINGS.items()
+} | _OWN_REASONS

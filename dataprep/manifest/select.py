@@ -28,7 +28,7 @@ def make_judge(pipeline: Pipeline) -> Callable[[Row], Rejection | None]:
             return "outside_alphabet", f"{''.join(sorted(foreign))!r} in {row.text!r} is not in text.alphabet"
         for code in select.drop_warnings:
             if code in row.warnings:
-                return "has_warning", f"it has the warning {code}, which is in select.drop_warnings"
+                return code, f"it has the warning {code}, which is in select.drop_warnings"
         for key, limit in limits.items():
             measure, is_minimum = key[4:], key.startswith("min")
             value = getattr(row, measure)

@@ -24,7 +24,7 @@ from dataprep.manifest.format import (
 from dataprep.report.figures import EXCERPT_SECONDS, histogram, player
 from dataprep.report.markup import Html, join, table, tag, with_code
 from dataprep.report.survey import Survey, first_rejections, random_few, survey, suspicious
-from dataprep.wording import count, length, some
+from dataprep.wording import count, length
 
 _POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
 _MOST_ROWS, _MOST_CHARACTERS = 12, 150
@@ -103,7 +103,14 @@ def _attention(description: dict[str, Any], found: Survey) -> Iterator[Html]:
         )
     if rare := _rare_characters(found):
         remedy = "Mend them with `text.replace`, or drop their clips with `text.alphabet`."
-        yield join([tag("b", "Rare characters: "), tag("bdi", some(rare, 12)), ". ", with_code(remedy)])
+        yield join(
+            [
+                tag("b", "Rare characters: "),
+                *(tag("bdi", character, class_="letter") for character in rare[:12]),
+                " ",
+                with_code(remedy),
+            ]
+        )
 
 
 def _contents(totals: dict[str, Any], found: Survey) -> Iterator[Html]:
@@ -153,7 +160,7 @@ def _card(out: Path, row: Row, why: str) -> Html:
         tag("p", why, class_="why") if why else "",
         tag("p", tag("b", tag("bdi", row.id))),
         media,
-        *(tag("p", tag("span", label, class_="quiet"), tag("bdi", text)) for label, text in texts),
+        *(tag("p", tag("span", label, class_="quiet"), tag("bdi", text), class_="said") for label, text in texts),
         tag("p", " · ".join(facts), class_="quiet"),
         class_="clip",
     )

@@ -85,23 +85,6 @@ def _mp4(source: Source) -> int:
     return offset + 8 * awaits_data
 
 
-def _matroska(source: Source) -> int:
-    offset = 0
-    while offset < source.size:
-        head = source.at(offset, 12).ljust(12, b"\x80")
-        id_width = 9 - head[0].bit_length()
-        if id_width > 4 or not head[id_width]:
-            return 0
-        width = 9 - head[id_width].bit_length()
-        unknown = (1 << 7 * width) - 1
-        size = int.from_bytes(head[id_width : id_width + width]) & unknown
-        # A live recording leaves its segment and clusters open-ended: step into those.
-        offset += id_width + width + (0 if size == unknown else size)
-        if head[:4] == b"\x18\x53\x80\x67" and size != unknown:
-            break
-    return offset
-
-
 def _asf(source: Source) -> int:
     offset = _number(source, 16, 8, "little")
     return offset + _number(source, offset + 16, 8, "little")
@@ -142,7 +125,6 @@ BY_MAGIC: dict[bytes, tuple[str, DeclaredSize]] = {
 # What FFmpeg decodes, by the name of its demuxer.
 BY_DEMUXER: dict[str, DeclaredSize] = {
     "mov": _mp4,
-    "matroska": _matroska,
     "asf": _asf,
     "avi": _avi,
     "aac": _adts,

@@ -1,0 +1,60 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+import dataprep
+from dataprep.corpus.read import read_corpus
+from dataprep.settings.load import load_recipe
+from tests.helpers import ROOT, build, noise
+
+# Commands that the tests start must find this environment and tests.steps, and no job or cluster of the user's.
+os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+os.environ["PYTHONPATH"] = str(ROOT)
+os.environ.update(HF_HUB_OFFLINE="1", HF_DATASETS_OFFLINE="1", OMP_NUM_THREADS="1")
+for name in [
+    name for name in os.environ if name.startswith(("SLURM_", "SBATCH_", "MAKE", "DATAPREP_DATA")) or name == "RANK"
+]:
+    del os.environ[name]
+
+
+@pytest.fixture
+def data(tmp_path):
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def read(data):
+    """Build a corpus and join it, without converting any audio."""
+
+    def read(files, tables=(), **settings):
+        pipeline = load_recipe("default", {key.replace("__", "."): value for key, value in settings.items()}).pipeline
+        corpus = read_corpus(build(data, files), None, pipeline, tables)
+        corpus.clips = {clip.id: clip for recording in corpus.recordings for clip in recording.clips}
+        corpus.texts = {recording.file.source: recording.clips[0].text for recording in corpus.recordings}
+        corpus.reasons = sorted(rejection.reason for rejection in corpus.rejections)
+        return corpus
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def many(tmp_path_factory):
+    """Sixty transcribed clips of differing lengths, by six speakers, in two splits."""
+    names = {f"{'dev' if number % 6 == 5 else 'train'}/{number:02}.wav": number for number in range(60)}
+    files = {name: noise(0.2 + number * 0.013, seed=number) for name, number in names.items()}
+    table = "".join(f"{name},00{number % 6},Clip number {number}.\n" for name, number in names.items())
+    return build(tmp_path_factory.mktemp("many"), files | {"list.csv": "file,speaker,text\n" + table})
+
+
+@pytest.fixture(scope="session")
+def prepared(many, tmp_path_factory):
+    out = tmp_path_factory.mktemp("prepared")
+    dataprep.prepare(many, out, jobs=1)
+    return out

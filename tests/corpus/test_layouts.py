@@ -1,0 +1,214 @@
+import json
+
+import numpy as np
+import pytest
+
+import dataprep
+from dataprep.corpus.kaldi import decoded_file
+from tests.helpers import build, by_id, noise, reasons, samples_of
+
+VOICE = "client_id\tpath\tsentence\tup_votes\tlocale\n"
+LAYOUTS = {
+    "librispeech": (
+        {
+            "dev-other/7/30/7-30-0001.flac": 300,
+            "dev-other/7/30/7-30.trans.txt": "7-30-0001 DON'T GO\n",
+            "SPEAKERS.TXT": "7 | F",
+        },
+        {"7-30-0001": ("DON'T GO", "7", "dev-other")},
+    ),
+    "libritts": (
+        {
+            "test-clean/7/30/7_30_000001_000002.wav": 300,
+            "test-clean/7/30/7_30_000001_000002.original.txt": "No. 5",
+            "test-clean/7/30/7_30_000001_000002.normalized.txt": "Number five",
+            "test-clean/7/30/7_30.trans.tsv": "7_30_000001_000002\tNo. 5\tNumber five\n",
+        },
+        {"7_30_000001_000002": ("Number five", "7", "test-clean")},
+    ),
+    "ljspeech": (
+        {
+            "wavs/LJ009-0001.wav": 300,
+            "wavs/LJ009-0002.wav": 300,
+            "metadata.csv": 'LJ009-0001|"On 2|"On two\nLJ009-0002|"Go"|"Go"\n',
+        },
+        {"LJ009-0001": ('"On two', None, None), "LJ009-0002": ('"Go"', None, None)},
+    ),
+    "common voice": (
+        {
+            **{f"cy/clips/common_voice_cy_{number}.mp3": 300 for number in (1, 2, 3)},
+            "cy/validated.tsv": VOICE
+            + '0e1\tcommon_voice_cy_1.mp3\t"Ble\t2\tcy\n0e2\tcommon_voice_cy_2.mp3\tnull\t2\tcy\n',
+            "cy/test.tsv": VOICE + '0e1\tcommon_voice_cy_1.mp3\t"Ble\t2\tcy\n',
+            "cy/other.tsv": VOICE + "0e3\tcommon_voice_cy_3.mp3\tNA\t0\tcy\n",
+            "cy/clip_durations.tsv": "clip\tduration[ms]\ncommon_voice_cy_1.mp3\t1000\n",
+        },
+        {
+            "common_voice_cy_1": ('"Ble', "0e1", "test"),
+            "common_voice_cy_2": ("null", "0e2", "validated"),
+            "common_voice_cy_3": ("NA", "0e3", "other"),
+        },
+    ),
+    "vctk": (
+        {"wav48/p301/p301_004_mic1.flac": 300, "wav48/p301/p301_004_mic2.flac": 300, "txt/p301/p301_004.txt": "Hi.\n"},
+        {"p301_004_mic1": ("Hi.", "p301", None), "p301_004_mic2": ("Hi.", "p301", None)},
+    ),
+    "aishell": (
+        {
+            "wav/dev/S0100/BAC009S0100W0007.wav": 300,
+            "transcript/aishell_transcript_v0.8.txt": "BAC009S0100W0007 早上 好\n",
+        },
+        {"BAC009S0100W0007": ("早上 好", "S0100", "dev")},
+    ),
+    "mls": (
+        {
+            "dev/audio/4/9/4_9_000003.flac": 300,
+            "dev/transcripts.txt": "4_9_000003\tgut so\n",
+            "dev/segments.txt": "4_9_000003\thttp://a/b.mp3\t5.5\t6.5\n",
+        },
+        {"4_9_000003": ("gut so", "4", "dev")},
+    ),
+    "fleurs": (
+        {"audio/test/55.wav": 300, "test.tsv": "55\t55.wav\tSí, ya.\tsí ya\ts í | y a |\t16000\tMALE\n"},
+        {"audio/test/55": ("Sí, ya.", None, "test")},
+    ),
+    "timit": (
+        {
+            "TEST/DR2/MABC0/SX9.WAV": 300,
+            "TEST/DR2/MABC0/SX9.TXT": "0 16000 10 men ran.\n",
+            "TEST/DR2/MABC0/SX9.WRD": "0 9 ten\n",
+        },
+        {"TEST/DR2/MABC0/SX9": ("10 men ran.", "MABC0", "test")},
+    ),
+    "audiofolder": (
+        {
+            "train/a-test.wav": 300,
+            "train/metadata.jsonl": '{"file_name": "a-test.wav", "transcription": "nan", "speaker_id": 7}',
+        },
+        {"train/a-test": ("nan", "7", "train")},
+    ),
+    "sidecars": (
+        {
+            "a/1.x.wav": 300,
+            "a/1.x.TXT": "one\r\nmore".encode("utf-16"),
+            "b/1.x.wav": 300,
+            "b/1.x.lab": "0 1 2 go",
+            "b/2.wav": 300,
+        },
+        {"a/1.x": ("one more", None, None), "b/1.x": ("0 1 2 go", None, None), "b/2": (None, None, None)},
+    ),
+    "sibling folder": (
+        {"wav/a/1.wav": 300, "wav/b/1.wav": 300, "txt/a/1.txt": "first", "txt/b/1.txt": "second"},
+        {"wav/a/1": ("first", None, None), "wav/b/1": ("second", None, None)},
+    ),
+    "festival": ({"wav/a1.wav": 300, "etc/txt.done.data": '( a1 "Say it." )\n'}, {"a1": ("Say it.", None, None)}),
+    "dates are no speakers": ({"2024/2024-01-15.wav": 300}, {"2024/2024-01-15": (None, None, None)}),
+}
+
+
+def facts(corpus):
+    return {id: (clip.text, clip.speaker, clip.split) for id, clip in corpus.clips.items()}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_layout(read, name):
+    corpus = read(LAYOUTS[name][0])
+    assert (facts(corpus), corpus.reasons) == (LAYOUTS[name][1], [])
+
+
+def test_all_layouts_under_one_folder(read):
+    corpus = read(
+        {f"{name}/{path}": content for name, (files, _) in LAYOUTS.items() for path, content in files.items()}
+    )
+    expected = [clip for _, clips in LAYOUTS.values() for clip in clips.values()]
+    assert (sorted(facts(corpus).values(), key=str), corpus.reasons) == (sorted(expected, key=str), [])
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a/1.wav": 300, "a/1.txt": "own", "a/2.txt": "lost", "b/2.wav": 300},
+        {"a/1.wav": 300, "a/1.txt": "own", "c/2.txt": "lost", "b/2.wav": 300, "b/3.wav": 300, "b/3.txt": "own"},
+        {"wav/a/1.wav": 300, "txt/a/1.txt": "own", "txt/a/2.txt": "lost", "wav/b/2.wav": 300},
+        {"a/1.wav": 300, "a/1.txt": "own", "c/2.txt": "lost", "b/2.wav": 300},
+        {"wav/a/1.wav": 300, "txt/a/1.txt": "own", "txt/a/long_name_2.txt": "lost", "wav/b/long_name_2.wav": 300},
+        {"a/1.wav": 300, "b/2.wav": 300, "list.csv": "a/1.wav,own\na/2.wav,lost"},
+        {"a/1.wav": 300, "b/2.wav": 300, "list.csv": "a/1.wav,own\nc/2.wav,lost"},
+        {"a/1.wav": 300, "b/2.wav": 300, "a/list.csv": "1.wav,own\n2.wav,lost"},
+    ],
+)
+def test_a_transcript_whose_audio_is_missing_never_goes_to_a_namesake(read, files):
+    corpus = read(files)
+    assert (set(corpus.texts.values()), corpus.reasons) == ({"own", None}, ["missing_audio"])
+
+
+def test_ids_stay_distinct(read):
+    corpus = read({"a.wav": 300, "a.mp3": 300, "a.txt": "both", "x/LJ001-0001.wav": 300, "y/LJ001-0001.wav": 300})
+    assert list(corpus.clips) == ["a.mp3", "a.wav", "x/LJ001-0001", "y/LJ001-0001"]
+    assert (corpus.clips["a.mp3"].text, corpus.clips["a.mp3"].warnings) == ("both", ("same_name",))
+
+
+def test_conflicting_transcripts_are_reported(read):
+    corpus = read(
+        {"a.wav": 300, "a.txt": "one thing", "b.wav": 300, "b.txt": "Same!", "x.csv": "a.wav,another thing\nb.wav,same"}
+    )
+    assert [clip.warnings for clip in corpus.clips.values()] == [("conflicting_transcripts",), ()]
+    assert corpus.reasons == ["conflicting_transcript"]
+    assert "another thing" in corpus.rejections[0].detail
+
+
+def test_kaldi_segments_are_exact_and_nothing_is_run_or_escapes(tmp_path, data, out):
+    call = (np.stack([noise(2, seed=1), noise(2, seed=2)], axis=1) * 32768).astype(np.int16)
+    build(tmp_path, {"far away/call.wav": call})
+    files = {
+        "dev_1/wav.scp": f"left sph2pipe -f wav -p -c 1 '{tmp_path}/far away/call.wav' |\n"
+        f"right sox '{tmp_path}/far away/call.wav' -t wav - remix 2 |\nodd touch {tmp_path}/ran |\ngone /no/such.wav\n",
+        "dev_1/segments": "../../a left 0.1234 1\nb right 1.5 -1\nc odd 0 1\nd gone 0 1\ne left 3 4\nf left 1 0\ng left 1 2.2\n",
+        "dev_1/text": "../../a hello there\nb good day\nz no segment\n",
+        "dev_1/utt2spk": "../../a 007\n",
+    }
+    dataprep.prepare(build(data, files), out)
+    clips = by_id(out)
+    assert np.array_equal(samples_of(out, clips["../../a"], "int16"), call[1974:16000, 0])
+    assert np.array_equal(samples_of(out, clips["b"], "int16"), call[24000:, 1])
+    assert [clips["../../a"][key] for key in ("text", "speaker", "split")] == ["hello there", "007", "dev_1"]
+    assert "span_trimmed" in clips["g"]["warnings"]
+    assert reasons(out) == {
+        "c": "unsupported_command",
+        "d": "missing_audio",
+        "e": "span_outside",
+        "f": "bad_span",
+        "z": "missing_audio",
+    }
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "far away", "out"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        ("a b.wav", ("a b.wav", None)),
+        ("flac -cds a.flac |", ("a.flac", None)),
+        ("/opt/sph2pipe -f wav -c 2 a.sph|", ("a.sph", 1)),
+        ("sox a.mp3 -r 16000 -c 1 -b 16 -t wav - |", ("a.mp3", None)),
+        ("ffmpeg -v 8 -i a.m4a -f wav -ar 16000 -ac 1 pipe:1 |", ("a.m4a", None)),
+        ("sox a.wav -t wav - speed 0.9 |", None),
+        ("sox -v 2 a.wav -t wav - |", None),
+        ("ffmpeg -ss 5 -i a.m4a -f wav - |", None),
+        ("flac -cd --skip=100 a.flac |", None),
+        ("sph2pipe -t 0:1 a.sph |", None),
+        ("cat a.wav; echo hi |", None),
+        ("cat $(echo a.wav) |", None),
+        ("raw.ark:17", None),
+    ],
+)
+def test_only_commands_that_merely_decode_are_understood(entry, expected):
+    assert decoded_file(entry) == expected
+
+
+def test_nemo_offsets(read):
+    entries = [{"duration": 0.25, "text": "one"}, {"offset": 0.5, "duration": 0.25, "text": "two"}]
+    lines = [json.dumps({"audio_filepath": "/old/host/talk.wav"} | entry) for entry in entries]
+    lines.append(json.dumps({"audio_filepath": "/old/host/all.wav", "duration": 0.9, "text": "whole"}))
+    corpus = read({"wavs/talk.wav": 300, "wavs/all.wav": 300, "dev_manifest.json": "\n".join(lines)})
+    spans = [(clip.start, clip.end, clip.text, clip.split) for clip in corpus.clips.values()]
+    assert spans == [(None, None, "whole", "dev"), (0, 0.25, "one", "dev"), (0.5, 0.75, "two", "dev")]

@@ -1,0 +1,72 @@
+import random
+
+import pytest
+
+from dataprep import normalize_text
+from dataprep.settings.schema import TextSettings
+from dataprep.text.clean import make_cleaner
+from dataprep.text.numbers import spell_numbers
+
+
+@pytest.mark.parametrize(
+    ("mode", "text", "expected"),
+    [
+        ("basic", "She’d   say 'NO', twice!", "she'd say no twice"),
+        ("basic", "red,green;well-known_name…", "red green well known name"),
+        ("basic", "At 9:15, 2.5 of 10,000.", "at 9:15 2.5 of 10,000"),
+        ("basic", "早上好，朋友。ＯＫ", "早上好朋友 ok"),
+        ("basic", "ｶﾞｲﾄﾞ、スーパー！", "ガイドスーパー"),
+        ("basic", "नमस्ते, दुनिया।", "नमस्ते दुनिया"),
+        ("basic", "ทำงานที่นี่", "ทำงานที่นี่"),
+        ("basic", "شُكْرًا، نعم؟", "شُكْرًا نعم"),
+        ("basic", "کتاب\u200cها", "کتاب\u200cها"),
+        ("basic", "\ufeffE\u0301te\u0301\u00a0GROß\r\n", "été groß"),
+        ("basic", "... ❤️", ""),
+        ("strip", "It's twenty-one, a_b 2.5%", "its twentyone a_b 25"),
+        ("none", " E\u0301h,\tBien!\u200b ", "Éh, Bien!"),
+    ],
+)
+def test_modes(mode, text, expected):
+    assert normalize_text(text, mode) == expected
+
+
+def test_basic_is_idempotent_and_the_same_on_its_fast_path():
+    chance = random.Random(0)
+    awkward = "aİΣ1２ '’.,:·你。，\u200c\u0301\u0338=<\ufe0f\u00adﬁｶﾞำ_-`"
+    for _ in range(20000):
+        text = "".join(
+            chance.choice(awkward) if chance.random() < 0.8 else chr(chance.randrange(0x10000)) for _ in range(6)
+        )
+        assert normalize_text(normalize_text(text)) == normalize_text(text), ascii(text)
+        plain = "".join(chance.choices("aZ09 '`.,:/_-$\"", k=8))
+        assert normalize_text(plain) == normalize_text(plain + "\u00a0"), plain
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "expected"),
+    [
+        (
+            "en",
+            "The 22nd of 1,500, in 1984.",
+            "The twenty-second of one thousand five hundred, in nineteen eighty-four.",
+        ),
+        ("en-US", "$3, $1.05 or 2.5%", "three dollars, one dollar five cents or two point five percent"),
+        ("en", "$2 million at -0.5, room 007", "two million dollars at minus zero point five, room zero zero seven"),
+        ("en", "mp3 at 10:30, v1.2.3, $0.125", "mp3 at 10:30, v1.2.3, $0.125"),
+        ("de", "1.500,5 und 3 € am 4. Mai", "eintausendfünfhundert Komma fünf und drei Euro am 4. Mai"),
+        ("fr_fr", "le 1er, 20 %", "le premier, vingt pour cent"),
+        ("xx", "12", "12"),
+    ],
+)
+def test_numbers(language, text, expected):
+    assert spell_numbers(text, language) == expected
+
+
+def test_cleaning_applies_each_setting_and_says_what_it_could_not_do():
+    clean = make_cleaner(
+        TextSettings(mode="none", remove_tags=True, spell_numbers=True, replace={"Dr.": "Doctor", "a": r"\n"})
+    )
+    assert clean("[noise] Dr. Lam has a <unk> 2, x < y", "en") == (r"Doctor Lam has \n two, x < y", [])
+    assert clean("2", None) == ("two", ["english_assumed"])
+    assert clean("2", "xx") == ("2", ["digits_left"])
+    assert clean("[cough]", "en") == ("", ["empty_text"])
