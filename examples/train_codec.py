@@ -36,6 +36,9 @@ class Codec(nn.Module):
             self.decoder.extend([nn.ELU(), weight_norm(nn.ConvTranspose1d(wide, narrow, 3 * stride, stride, stride))])
         self.encoder.extend([nn.ELU(), nn.Conv1d(WIDTHS[-1], dimensions, 3, padding=1), nn.Tanh()])
         self.decoder.extend([nn.ELU(), nn.Conv1d(WIDTHS[0], 1, 7, padding=3)])
+        for name, parameter in self.named_parameters():
+            if name.endswith("bias"):
+                nn.init.zeros_(parameter)  # or the offsets drown the signal at first
 
     def forward(self, audio: Tensor) -> Tensor:
         latent = self.encoder(audio * 10)  # speech is about 20 dB under full scale
@@ -70,10 +73,10 @@ def reconstruction_loss(decoded: Tensor, audio: Tensor) -> Tensor:
     """The distance between log spectra at three resolutions, and between the waveforms."""
 
     def log_spectrum(signal: Tensor, size: int) -> Tensor:
-        return (dataprep.STFT(size, size // 4)(signal)[0].square().sum(dim=1) + 1e-2).log()
+        return (dataprep.STFT(size, size // 4)(signal)[0].square().sum(dim=1) + 0.1).log()
 
     spectral = sum(F.l1_loss(log_spectrum(decoded, size), log_spectrum(audio, size)) for size in (128, 512, 1024))
-    return spectral / 3 + 30 * F.l1_loss(decoded, audio)
+    return spectral / 3 + 60 * F.l1_loss(decoded, audio)
 
 
 def update(loss: Tensor, model: nn.Module, optimizer: torch.optim.Optimizer) -> None:
@@ -90,7 +93,7 @@ def train(dataset: str, run: Path, steps: int) -> None:
     codec, discriminators = Codec(), Discriminators()
     codec_optimizer = torch.optim.AdamW(training.weight_decay_groups(codec, 0.01), lr=3e-3, betas=(0.8, 0.99))
     critic_optimizer = torch.optim.AdamW(discriminators.parameters(), lr=3e-4, betas=(0.8, 0.99))
-    schedule = training.NoamLR(codec_optimizer, warmup_steps=50)
+    schedule = training.NoamLR(codec_optimizer, warmup_steps=20)
     parts = {
         "codec": codec,
         "discriminators": discriminators,
@@ -138,7 +141,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("dataset", help="a folder made by dataprep prepare")
     parser.add_argument("run", type=Path, help="a folder for the checkpoint and the history")
-    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--steps", type=int, default=900)
     arguments = parser.parse_args()
     training.setup_logging()
     train(arguments.dataset, arguments.run, arguments.steps)

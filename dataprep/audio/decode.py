@@ -105,13 +105,18 @@ def _ogg(source: Source, reading: Reading) -> Iterator[Block]:
 
 def _sized(source: Source, reading: Reading) -> Iterator[Block]:
     reading.format, declared_size = sized.BY_MAGIC[source.at(0, 4)]
-    sized.check_size(source, declared_size(source), reading)
     if reading.format == "sphere" and sized.is_shortened(source):
         total = yield from _with_ffmpeg(source, reading)
         if total < (declared := sized.sphere_field(source, b"sample_count")):
             reading.truncated(f"its header declares {declared:,} samples, but {total:,} are there")
-    else:
-        yield from _with_either(source, reading)
+        return
+    declared = declared_size(source)
+    sized.check_size(source, declared, reading)
+    if not declared:
+        reading.warnings.add("header_repaired")
+    elif sized.has_undeclared_audio(source, declared):
+        reading.warnings.add("damaged")
+    yield from _with_either(source, reading)
 
 
 def _mp3(source: Source, reading: Reading) -> Iterator[Block]:

@@ -1,5 +1,6 @@
 """Decoding with PyAV's own FFmpeg, which reads nearly everything and goes on past damage."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
@@ -19,6 +20,7 @@ _DEMUXERS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,dts,eac3,flac,flv,loas,matroska,mov,mp3,mpc,mpc8,mpeg,mpegts,"
     "mxf,nistsphere,ogg,rm,shn,tak,tta,voc,w64,wav,wv"
 )
+_STATE_TRUE_LENGTHS, _MISSING_SECONDS = ("mov", "avi", "wv", "tta", "ape"), 0.5
 _GAP_SECONDS = 0.2  # timestamps jitter by less than this
 
 
@@ -51,8 +53,15 @@ def decode(container: InputContainer, reading: Reading) -> Iterator[Block]:
     if stream.codec_context.name == "flac":
         stream.codec_context.options = {"err_detect": "crccheck+explode"}
     blocks = _timed_blocks(_frames(container, stream, reading), container, reading)
+    seconds = 0.0
     for _, alike in groupby(blocks, lambda block: (block.rate, block.frames.shape[1], block.frames.dtype)):
-        yield from _joined(alike)
+        for block in _joined(alike):
+            seconds += len(block.frames) / block.rate
+            yield block
+    stated = float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0.0
+    is_short = container.format.name.startswith(_STATE_TRUE_LENGTHS) and seconds < stated - _MISSING_SECONDS
+    if is_short and "truncated" not in reading.warnings:
+        reading.warnings.add("damaged")
 
 
 def decode_mp3(source: Source, run: Run) -> Iterator[Block]:
@@ -80,8 +89,10 @@ def decode_mp3(source: Source, run: Run) -> Iterator[Block]:
 
 def _frames(container: InputContainer, stream: AudioStream, reading: Reading) -> Iterator[av.AudioFrame]:
     started = failing = False
+    sizes: deque[int] = deque(maxlen=2)
     try:
         for packet in container.demux(stream):
+            sizes.extend(filter(None, [packet.size]))
             try:
                 frames = packet.decode()
             except av.FFmpegError:
@@ -97,7 +108,9 @@ def _frames(container: InputContainer, stream: AudioStream, reading: Reading) ->
         failing = True
     if failing and not started:
         raise BadAudio("unreadable", "none of its audio can be decoded; copy or export it again")
-    if failing:
+    # These codecs have frames of one size, give or take padding, and hide an incomplete one.
+    is_steady = stream.codec_context.name in ("ac3", "eac3", "mp2") and len(sizes) == 2
+    if failing or (is_steady and sizes[1] < sizes[0] - 2):
         reading.truncated("its last part cannot be decoded")
 
 

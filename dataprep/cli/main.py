@@ -5,16 +5,12 @@ import os
 import signal
 import sys
 
-from dataprep.cli.parser import make_parser
+from dataprep.cli.parser import parse
 from dataprep.engine.cpus import ONE_THREAD
 
 
 def main(argv: list[str]) -> int:
-    ours, sbatch = argv, []
-    if argv[:1] == ["submit"] and "--" in argv:
-        ours, sbatch = argv[: argv.index("--")], argv[argv.index("--") + 1 :]
-    arguments = make_parser().parse_args(ours)
-    arguments.sbatch = sbatch
+    arguments = parse(argv)
 
     from dataprep.cli import commands
     from dataprep.errors import DataprepError, Stopped
@@ -45,6 +41,8 @@ def main(argv: list[str]) -> int:
 
 
 def run() -> None:
+    if sys.getfilesystemencoding() != "utf-8":  # the manifest's paths are UTF-8, whatever the locale says
+        os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
     os.environ.update(ONE_THREAD)  # before NumPy is imported, and inherited by the workers
     gc.set_threshold(100_000)  # a plan is millions of objects with no cycles among them
     if hasattr(sys.stdout, "reconfigure"):

@@ -7,7 +7,19 @@ import dataprep
 _EXPORTS = "lhotse, nemo, huggingface, kaldi, fairseq, audiocraft or webdataset"
 
 
-def make_parser() -> argparse.ArgumentParser:
+def parse(argv: list[str]) -> argparse.Namespace:
+    sbatch: list[str] = []
+    if argv[:1] == ["submit"] and "--" in argv:
+        argv, sbatch = argv[: argv.index("--")], argv[argv.index("--") + 1 :]
+    # --set and --transcripts may take several values, but must not swallow a DATA and OUT that follow them.
+    arguments, surplus = _make_parser(values=1).parse_known_args(argv)
+    if surplus:
+        arguments = _make_parser(values="+").parse_args(argv)
+    arguments.sbatch = sbatch
+    return arguments
+
+
+def _make_parser(values: int | str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dataprep", description=dataprep.__doc__, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"dataprep {dataprep.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -21,12 +33,12 @@ def make_parser() -> argparse.ArgumentParser:
         return added
 
     prepare = command("prepare", "convert the recordings in DATA into a dataset in OUT", on_dataset=False)
-    _add_run_options(prepare, dry_run="say what was found and what would be done")
+    _add_run_options(prepare, values, dry_run="say what was found and what would be done")
     prepare.add_argument("--shards", type=int, metavar="K", help="do one of K shards, as a SLURM array task does")
     prepare.add_argument("--shard", type=int, metavar="I", help="which, from 0 (default: SLURM_ARRAY_TASK_ID modulo K)")
 
     submit = command("submit", "run prepare as a SLURM array job", on_dataset=False)
-    _add_run_options(submit, dry_run="print the script, and submit nothing")
+    _add_run_options(submit, values, dry_run="print the script, and submit nothing")
     submit.add_argument("--shards", type=int, metavar="K", required=True, help="the number of array tasks")
     submit.epilog = "Options after -- go to sbatch, as in: -- --partition=cpu --cpus-per-task=16 --time=2:00:00"
 
@@ -51,7 +63,7 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_run_options(parser: argparse.ArgumentParser, dry_run: str) -> None:
+def _add_run_options(parser: argparse.ArgumentParser, values: int | str, dry_run: str) -> None:
     add = parser.add_argument
     add("data", metavar="DATA", help="the folder of recordings and transcripts; it is never written to")
     add("out", metavar="OUT", help="a new or empty folder, or the result of an earlier run")
@@ -61,7 +73,7 @@ def _add_run_options(parser: argparse.ArgumentParser, dry_run: str) -> None:
     add(
         "--set",
         action="extend",
-        nargs="+",
+        nargs=values,
         default=[],
         metavar="KEY=VALUE",
         help="change a setting, as in text.mode=strip",
@@ -69,7 +81,7 @@ def _add_run_options(parser: argparse.ArgumentParser, dry_run: str) -> None:
     add(
         "--transcripts",
         action="extend",
-        nargs="+",
+        nargs=values,
         default=[],
         metavar="FILE",
         help="use these tables, not those in DATA",

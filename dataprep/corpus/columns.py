@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from dataprep.corpus import layouts
 from dataprep.corpus.discover import has_audio_extension
-from dataprep.corpus.grids import Grid
+from dataprep.corpus.grids import Grid, Table
 from dataprep.corpus.names import parse_seconds, plain, role_of_name, understand
 from dataprep.errors import UsageError
 from dataprep.settings.schema import TranscriptSettings
@@ -40,7 +40,7 @@ class Columns:
 
     def unit(self, role: str) -> float:
         understood = understand(self.names[self.roles[role]])
-        return understood[2] if understood else 1.0
+        return understood.unit if understood else 1.0
 
     def fitted(self, row: Cells) -> Cells:
         """A row with one cell for each column. Surplus cells come from separators in unquoted text."""
@@ -78,8 +78,10 @@ def _is_number(cell: str) -> bool:
     return parse_seconds(cell.strip().lstrip("-")) is not None
 
 
-def _known_names(row: Cells) -> int:
-    return 0 if any(map(has_audio_extension, row)) else len({role_of_name(cell.strip()) for cell in row} - {None})
+def _known_names(row: Cells, exact: bool = False) -> int:
+    return (
+        0 if any(map(has_audio_extension, row)) else len({role_of_name(cell.strip(), exact) for cell in row} - {None})
+    )
 
 
 def find_header(grid: Grid, sample: Sequence[Cells], names_audio: Callable[[str], bool]) -> tuple[Cells | None, int]:
@@ -87,10 +89,12 @@ def find_header(grid: Grid, sample: Sequence[Cells], names_audio: Callable[[str]
     if grid.names is not None:
         return grid.names, 0
     filled = [number for number, row in enumerate(sample) if sum(bool(cell.strip()) for cell in row) > 1]
-    first = next((n for n in filled if any(map(names_audio, sample[n])) and _known_names(sample[n]) < 2), None)
+    first = next(
+        (n for n in filled if any(map(names_audio, sample[n])) and _known_names(sample[n], exact=True) < 2), None
+    )
     before = [number for number in filled if first is None or number < first][:30]
     named = max(before, key=lambda number: (_known_names(sample[number]), number), default=None)
-    if named is not None and _known_names(sample[named]) >= (1 if named == before[-1] or named == before[0] else 2):
+    if named is not None and (_known_names(sample[named]) > 1 or _known_names(sample[named], exact=True)):
         return sample[named], named + 1
     if first is None:
         return None, 0
@@ -132,23 +136,24 @@ def _frame(source: str, grid: Grid, header: Cells | None, first_row: int, rows: 
 
 
 def choose_columns(
-    source: str, grid: Grid, sample: Sequence[Cells], names_audio: Callable[[str], bool], settings: TranscriptSettings
+    table: Table, grid: Grid, sample: Sequence[Cells], names_audio: Callable[[str], bool], settings: TranscriptSettings
 ) -> Columns | None:
     """None for a table in which no column names audio. Raises UsageError where the choice is truly open."""
-    header, first_row = find_header(grid, sample, names_audio)
+    source, (header, first_row) = table.source, find_header(grid, sample, names_audio)
     rows = [row for row in sample[first_row:] if len(row) > 1 and any(map(names_audio, row))]
     if not rows:
         return None
     columns = _frame(source, grid, header, first_row, rows)
     roles = columns.roles
-    understood = [
-        (found[1], column, found[0]) for column, name in enumerate(columns.names) if (found := understand(name))
-    ]
-    for _, column, role in sorted(understood):
-        roles.setdefault(role, column)
+    meanings = sorted((meaning, column) for column, name in enumerate(columns.names) if (meaning := understand(name)))
+    for meaning, column in meanings:
+        roles.setdefault(meaning.role, column)
+    texts = [column for meaning, column in meanings if meaning.role == "text"]
     chosen = _chosen_by_user(columns, settings)
     roles.update(chosen)
     columns.chosen = set(chosen)
+    if len(texts) > 1 and "text" not in chosen and not role_of_name(columns.names[texts[0]], exact=True):
+        raise _undecided(source, "hold the text", "text", list(map(columns.label, texts)))
     cells = list(zip(*map(columns.fitted, rows), strict=True))
     if "audio" not in chosen:
         audio = 0 if grid.keyed else _audio_column(source, columns, cells, names_audio)
@@ -159,15 +164,18 @@ def choose_columns(
         del roles[role]
     if "id" in roles and (len(set(ids := cells[roles["id"]])) < len(ids) or all(map(str.isdigit, ids))):
         del roles["id"]  # a row number, or an id of something else
-    starts = list(filter(None, cells[roles["start"]])) if "start" in roles and "start" not in chosen else []
-    if starts and not any(re.match(r"[-+\d.,:\s]+[ms]*$", start) and not _DATE.match(start) for start in starts):
-        del roles["start"]  # `from` may be a person, and `start` a date
-    if not any(columns.names) and "start" not in roles:
+    if "start" in roles and "start" not in chosen:
+        starts = [start for start in cells[roles["start"]] if start]
+        is_sender = plain(columns.names[roles["start"]]) in ("from", "von") and not any(map(_is_number, starts))
+        if is_sender or (starts and all(map(_DATE.match, starts))):
+            del roles["start"]  # `from` may be a person, and `start` a date
+    if "start" not in roles:
         _guess_times(columns, cells)
     if "text" not in roles:
-        _guess_text(source, columns, cells, grid)
+        _guess_text(table, columns, cells, grid)
     if not settings.use_times or "start" not in roles:
-        for role in ("start", "end", "duration"):
+        is_nemo = settings.use_times and columns.names[roles["audio"]] == "audio_filepath"
+        for role in ("start", "end") if is_nemo else ("start", "end", "duration"):
             roles.pop(role, None)
     return columns
 
@@ -219,17 +227,24 @@ def _guess_times(columns: Columns, cells: list[tuple[str, ...]]) -> None:
     """Two columns side by side that hold times, the second always later."""
     keys = cells[columns.roles["audio"]]
     for first, second in pairwise(range(len(cells))):
-        if {first, second} & set(columns.roles.values()):
+        if {first, second} & set(columns.roles.values()) or any(
+            role_of_name(columns.names[n]) for n in (first, second)
+        ):
             continue
         spans = [(parse_seconds(a), parse_seconds(b)) for a, b in zip(cells[first], cells[second], strict=True)]
         in_order = sum(start is not None and end is not None and start < end for start, end in spans)
         fractional = not any(all(map(str.isdigit, cells[column])) for column in (first, second))
-        if in_order >= 0.75 * len(spans) and (fractional or len(set(keys)) < len(keys)):
+        moves = len(set(zip(keys, cells[first], strict=True))) == len(keys)  # segments of one file start apart
+        if (
+            moves
+            and in_order >= 0.75 * len(spans)
+            and ((fractional and not any(columns.names)) or len(set(keys)) < len(keys))
+        ):
             columns.roles.update(start=first, end=second)
             return
 
 
-def _guess_text(source: str, columns: Columns, cells: list[tuple[str, ...]], grid: Grid) -> None:
+def _guess_text(table: Table, columns: Columns, cells: list[tuple[str, ...]], grid: Grid) -> None:
     roles, has_header = columns.roles, any(columns.names)
     free = [
         column
@@ -245,20 +260,20 @@ def _guess_text(source: str, columns: Columns, cells: list[tuple[str, ...]], gri
         sizes = {column: sum(map(len, set(cells[column]))) for column in sentences}
         sentences = [column for column in sentences if sizes[column] * 3 > max(sizes.values())]
     found = sentences
-    if not found and (not has_header or columns.names == ["key", "value"] or layouts.is_named_like_transcripts(source)):
+    if not found and (not has_header or columns.names == ["key", "value"] or table.is_likely):
         found = [column for column in words if not any(re.search(r"\d", value) for value in cells[column])] or words
-        if not found and len(cells) == 2 and layouts.is_named_like_transcripts(source):
+        if not found and len(cells) == 2 and table.is_likely:
             found = free  # a corpus of spoken digits
     if len(found) == 2 and not has_header and _alike(cells[found[0]], cells[found[1]]):
         roles["raw"], found = found[0], found[1:]  # as in LJSpeech: as written, and then spelled out
     if len(found) > 1:
-        raise _undecided(source, "hold the text", "text", [columns.label(column) for column in found])
+        raise _undecided(table.source, "hold the text", "text", [columns.label(column) for column in found])
     if found:
         roles["text"] = found[0]
-        columns.text_guessed = not sentences and not layouts.is_named_like_transcripts(source)
+        columns.text_guessed = not sentences and not table.is_likely
     others = [column for column in range(len(cells)) if column not in roles.values()]
     is_vits_list = found and not has_header and grid.separator == "|" and len(cells) == 3 and len(others) == 1
-    if is_vits_list and all(re.fullmatch(r"[\w-]+", value) for value in cells[others[0]]):
+    if is_vits_list and all(re.fullmatch(r"[\w-]+" if others == [1] else r"\w*\d", name) for name in cells[others[0]]):
         roles["speaker"] = others[0]
 
 

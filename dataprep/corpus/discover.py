@@ -16,13 +16,15 @@ from dataprep.manifest.format import Rejection
 
 AUDIO_EXTENSIONS = frozenset(
     "3g2 3ga 3gp 3gpp aac ac3 adts aif aifc aiff alac amr ape asf au avi awb bwf caf dss dts eac3 flac flv m2ts m4a "
-    "m4b m4v mka mkv mov mp2 mp3 mp4 mpc mpeg mpg mpga mts mxf nist oga ogg ogv opus ra rf64 rm shn snd sph spx tta "
+    "m4b m4v mka mkv mov mp2 mp3 mp4 mpc mpeg mpg mpga mts mxf nist oga ogg ogv opus ra rf64 rm shn snd sph spx ts tta "
     "voc w64 wav wave weba webm wma wmv wv wv1 wv2".split()
 )
 TEXT_EXTENSIONS = frozenset(
     "csv data json jsonl lab list lst ndjson ods parquet psv scp srt tab text trans transcription trn tsv txt vtt xls "
     "xlsm xlsx".split()
 )
+_HEADERLESS = frozenset("alaw g722 gsm pcm raw sln ulaw".split())
+_NAMED_EXTENSIONS = AUDIO_EXTENSIONS | _HEADERLESS  # a table may date from before the files were converted
 _ARCHIVE_EXTENSIONS = frozenset("7z bz2 gz rar tar tgz xz zip zst".split())
 _AUDIO_MAGIC = re.compile(
     rb"R(IFF|F64)....WAVE|fLaC|OggS|NIST_1A|ID3[\2-\4]|FORM....AIF|....ftypM4A|\x1aE\xdf\xa3", re.S
@@ -36,12 +38,12 @@ def split_extension(name: str) -> tuple[str, str]:
 
 
 def has_audio_extension(name: str) -> bool:
-    return split_extension(name.strip())[1] in AUDIO_EXTENSIONS
+    return split_extension(name.strip())[1] in _NAMED_EXTENSIONS
 
 
 def without_audio_extension(name: str) -> str:
     stem, extension = split_extension(name)
-    return stem if extension in AUDIO_EXTENSIONS else name
+    return stem if extension in _NAMED_EXTENSIONS else name
 
 
 def path_of(root: str, file: File) -> str:
@@ -59,6 +61,7 @@ class Listing:
     audio: dict[str, File] = field(default_factory=dict)
     texts: dict[str, File] = field(default_factory=dict)
     archives: list[str] = field(default_factory=list)
+    others: dict[str, str] = field(default_factory=dict)  # the first file of each other extension
     rejections: list[Rejection] = field(default_factory=list)
 
     def reject(self, name: str, detail: str) -> None:
@@ -122,6 +125,18 @@ def _note_entry(entry: os.DirEntry[str], name: str, listing: Listing, folders: d
             is_audio = extension in AUDIO_EXTENSIONS if extension else _starts_as_audio(entry.path)
             file = describe_file(name, status)
             (listing.audio if is_audio else listing.texts)[file.source] = file
+    else:
+        listing.others.setdefault(extension, name)
+
+
+def misnamed_audio(listing: Listing) -> list[str]:
+    """An example of each extension that was passed over, though it seems to hold audio."""
+    examples = []
+    for extension, name in sorted(listing.others.items()):
+        path = os.path.join(listing.root, name)
+        if os.path.isfile(path) and os.access(path, os.R_OK) and (extension in _HEADERLESS or _starts_as_audio(path)):
+            examples.append(printable(name))
+    return examples
 
 
 def _starts_as_audio(path: str) -> bool:

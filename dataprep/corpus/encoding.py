@@ -48,10 +48,10 @@ def read_text(path: str, encoding: str | None) -> Text:
     except UnicodeDecodeError as error:
         raise UnreadableTranscript(f"byte {error.start} is not valid {error.encoding}; save it as UTF-8") from None
     content = content.rstrip("\0\x1a")
-    if "\0" in content:
+    if "\0" in content and re.search("[\1-\7]", content):
         raise UnreadableTranscript("it is not a text file; save it as UTF-8")
     # Files that were joined have a byte-order mark at each seam.
-    return Text(content.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n"), guessed)
+    return Text(content.replace("\ufeff", "").replace("\0", "").replace("\r\n", "\n").replace("\r", "\n"), guessed)
 
 
 def _decode(data: bytes, encoding: str | None) -> Text:
@@ -59,8 +59,9 @@ def _decode(data: bytes, encoding: str | None) -> Text:
         if data.startswith(mark):
             return Text(data.decode(name))
     head = data[:4096].rstrip(b"\0")
-    if b"\0" in head:
-        return Text(data.decode(encoding or ("utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be")))
+    lean = head[1::2].count(0) - head[::2].count(0)  # in UTF-16, every other byte of ASCII is zero
+    if abs(lean) * 10 > len(head):
+        return Text(data.decode("utf-16-le" if lean > 0 else "utf-16-be"))
     with suppress(UnicodeDecodeError):
         return Text(data.decode())
     if encoding:
@@ -92,7 +93,11 @@ def _guess(sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
     words = b" ".join(re.findall(rb"(?:[\x80-\xff][\x40-\x7e]?)+", sample))  # ids and digits only mislead it
-    best = from_bytes(words, cp_isolation=_OTHER).best() or from_bytes(sample, cp_isolation=_OTHER).best()
+    # Chinese decodes as Korean too, but with Han characters strewn among the Hangul.
+    names = [
+        name for name in _OTHER if name != "cp949" or not re.search("[\u4e00-\u9fff]", words.decode(name, "ignore"))
+    ]
+    best = from_bytes(words, cp_isolation=names).best() or from_bytes(sample, cp_isolation=_OTHER).best()
     if best is None:
         raise UnreadableTranscript("its encoding is unknown; save it as UTF-8, or --set transcripts.encoding=NAME")
     return best.encoding

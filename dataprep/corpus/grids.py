@@ -5,22 +5,44 @@ import json
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from dataprep.corpus import layouts
 from dataprep.corpus.delimited import KEYED_FORMS, SEPARATORS, delimited_rows, keyed_rows, uses_quotes
 from dataprep.corpus.discover import split_extension
 from dataprep.corpus.encoding import check_size, read_text
+from dataprep.corpus.index import folder_of
 from dataprep.corpus.names import role_of_name
 from dataprep.corpus.records import UnreadableTranscript
 from dataprep.errors import install_hint
 
-_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None, strict=False)
+_JSON = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant=lambda name: None if name == "NaN" else name, strict=False
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BROKEN = "\0broken"  # the column that holds a line which is not JSON
 
 Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file that may hold transcripts."""
+
+    source: str
+    path: str
+    named: bool = False  # by the user
+
+    @property
+    def is_likely(self) -> bool:
+        return self.named or layouts.is_named_like_transcripts(self.source)
+
+    @property
+    def folder(self) -> str:
+        return "" if self.source.startswith("../") else folder_of(self.source)
 
 
 @dataclass(frozen=True)
@@ -91,17 +113,24 @@ def _from_records(records: Callable[[], Iterable[Record]], guessed: str | None =
     return Grid(rows, list(map(_as_text, names)), guessed_encoding=guessed)
 
 
+def _from_lists(rows: list[list[Any]], guessed: str | None = None) -> Grid:
+    return Grid(lambda: ([_as_text(cell) for cell in row] for row in rows), guessed_encoding=guessed)
+
+
 def _json(content: str, guessed: str | None) -> Grid:
     try:
         document = _JSON.decode(content)
     except (ValueError, RecursionError) as error:
         lines = [line for line in content.split("\n") if line.strip()]
+        with suppress(ValueError, RecursionError):
+            if lines and all(line.startswith("[") for line in lines):
+                return _from_lists(list(map(_JSON.decode, lines)), guessed)
         if lines and all(_BROKEN in _json_line(line) for line in lines[:20]):
             raise UnreadableTranscript(f"it is not valid JSON: {error}; correct that place") from None
         return _from_records(lambda: map(_json_line, lines), guessed)
     document = _table_in(document)
     if all(isinstance(row, list) for row in document):
-        return Grid(lambda: ([_as_text(cell) for cell in row] for row in document), guessed_encoding=guessed)
+        return _from_lists(document, guessed)
     return _from_records(
         lambda: (row if isinstance(row, dict) else {_BROKEN: _as_text(row)} for row in document), guessed
     )
@@ -132,7 +161,7 @@ def _table_in(document: Any) -> list[Any]:
         }
         return [shared | groups[key] | row if isinstance(row, dict) else row for key in lists for row in lists[key]]
     values = list(document.values())
-    if sum(role_of_name(key) is not None for key in document) * 3 >= max(len(document), 1):
+    if sum(role_of_name(key, exact=True) is not None for key in document) * 3 >= max(len(document), 1):
         if all(isinstance(value, list) for value in values):
             return [dict(zip(document, row, strict=False)) for row in zip(*values, strict=False)]
         if all(isinstance(value, dict) for value in values):
@@ -140,7 +169,7 @@ def _table_in(document: Any) -> list[Any]:
         return [document]
     if len(values) == 1 and isinstance(values[0], dict) and not any(map(role_of_name, values[0])):
         return _table_in(values[0])
-    if any(role_of_name(key) == "text" for key in document):
+    if any(role_of_name(key, exact=True) == "text" for key in document):
         return [document]
     return [
         {"key": key} | value if isinstance(value, dict) else {"key": key, "value": value}
@@ -169,15 +198,12 @@ def _parquet(path: str) -> Grid:
 def _sheets(path: str) -> list[Grid]:
     import python_calamine
 
-    def grid(cells: list[list[Any]]) -> Grid:
-        return Grid(lambda: ([_as_text(cell) for cell in row] for row in cells))
-
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 check_size(sum(member.file_size for member in archive.infolist()))
         with open(path, "rb") as file:
             workbook = python_calamine.CalamineWorkbook.from_filelike(file)
-        return [grid(workbook.get_sheet_by_name(name).to_python()) for name in workbook.sheet_names]
+        return [_from_lists(workbook.get_sheet_by_name(name).to_python()) for name in workbook.sheet_names]
     except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
         raise UnreadableTranscript(f"it is not a valid workbook: {error}; save it again, or as CSV") from None

@@ -6,6 +6,7 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from dataprep.corpus.discover import (
@@ -22,6 +23,7 @@ class Match(NamedTuple):
     distance: int = 0  # how many folders above the transcript's the search had to go
     weak: bool = False  # the name fits, but the folders differ
     ambiguous: bool = False
+    by_hint: bool = False  # the name alone fits files in several folders
 
 
 def fold(path: str) -> str:
@@ -40,7 +42,7 @@ def name_of(source: str) -> str:
 
 
 def shared_ending(first: Sequence[str], second: Sequence[str]) -> int:
-    return len(os.path.commonprefix([list(reversed(first)), list(reversed(second))]))
+    return sum(takewhile(bool, map(str.__eq__, reversed(first), reversed(second))))
 
 
 def scopes(folder: str) -> Iterable[str]:
@@ -62,8 +64,9 @@ def any_within(sources: Sequence[str], folder: str) -> bool:
 
 
 class AudioIndex:
-    def __init__(self, listing: Listing) -> None:
-        self.listing = listing
+    def __init__(self, listing: Listing, ignore_zeros: bool = False) -> None:
+        """With `ignore_zeros`, 7 names 007.wav: spreadsheets drop leading zeros, but a row's number looks the same."""
+        self.listing, self.ignore_zeros = listing, ignore_zeros
         self.sources = list(listing.audio)
 
     @cached_property
@@ -71,6 +74,8 @@ class AudioIndex:
         names: dict[str, list[str]] = {}
         for source in self.sources:
             names.setdefault(fold(name_of(source)), []).append(source)
+        for name in list(filter(str.isdecimal, names)) if self.ignore_zeros else ():
+            names.setdefault(str(int(name)), names[name])
         return names
 
     @cached_property
@@ -110,7 +115,7 @@ class AudioIndex:
         if file := self.listing.audio.get(folder + key):
             return Match((file.source,))
         key = key.replace("\\", "/")
-        match = self._search(key, folder, hints) or self._search(key.strip("\"'"), folder, hints)
+        match = self._search(key, folder, hints)
         if "/" not in key or (match and not (match.weak or match.ambiguous or key.startswith(("/", "../")))):
             return match
         source = self._on_disk(key, [*scopes(folder), *("../" * level for level in range(1, climb + 1))])
@@ -149,6 +154,10 @@ class AudioIndex:
         named = self.by_name.get(parts[-1], []) if parts else []
         if len(named) > 8 and len(parts) > 1:
             named = self.by_folder_and_name.get("/".join(parts[-2:]), named)
+        elif len(named) > 8:
+            for hint in filter(None, hints):
+                if len(hinted := within(self.by_folder_and_name.get(f"{fold(hint)}/{folded}", []), folder)) == 1:
+                    return Match(hinted, by_hint=True)
         weak = None
         for distance, scope in enumerate(scopes(folder) if named else ()):
             candidates = within(named, scope)
@@ -158,10 +167,12 @@ class AudioIndex:
                 continue
             fits = {source: _fit(fold(source[len(scope) :]).split("/"), parts) for source in candidates}
             strong, shared, _ = best = max(fits.values())
-            sources = _narrow([source for source in candidates if fits[source] == best], key, hints)
+            fitting = [source for source in candidates if fits[source] == best]
+            sources = _narrow(fitting, key, hints)
             ambiguous = len(set(map(folder_of, sources))) > 1
             if strong:
-                return Match(sources, distance, ambiguous=ambiguous)
+                by_hint = not ambiguous and len(set(map(folder_of, fitting))) > 1
+                return Match(sources, distance, ambiguous=ambiguous, by_hint=by_hint)
             # If the folder that the key names is there, then the file is missing and this one is its namesake.
             above = "".join(part + "/" for part in fold(sources[0]).split("/")[: -shared - 1])
             if not {f"{above}{parts[-shared - 1]}/", f"{fold(scope)}{parts[-shared - 1]}/"} & self.folders:
@@ -175,9 +186,13 @@ def _fit(path: list[str], key: list[str]) -> tuple[bool, int, bool]:
     return shared == len(key) or shared == len(path) > 1, shared, path == key
 
 
+def lies_in(source: str, folder_name: str) -> bool:
+    return f"/{fold(folder_name)}/" in "/" + fold(source)
+
+
 def _narrow(sources: list[str], key: str, hints: Sequence[str | None]) -> list[str]:
     for hint in filter(None, hints):
-        sources = [source for source in sources if f"/{fold(hint)}/" in "/" + fold(source)] or sources
+        sources = [source for source in sources if lies_in(source, hint)] or sources
     stem, extension = without_audio_extension(name_of(key)), split_extension(key)[1]
     sources = [source for source in sources if without_audio_extension(name_of(source)) == stem] or sources
     if len(set(map(folder_of, sources))) > 1:

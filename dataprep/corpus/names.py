@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from typing import NamedTuple
 
 from dataprep.corpus.discover import has_audio_extension
 
@@ -14,6 +15,7 @@ _NAMES = {
     "id": "uttid utteranceid segmentid id clipid audioid fileid recordingid key utt name",
     "text": """normalizedtext textnormalized normalizedtranscription normalizedtranscript transcript transcription text
         sentence transcripts transcriptions rawtext rawtranscription originaltext textoriginal utterance wrd words txt
+        word said content 内容
         prompt caption phrase script transkript transkription satz texte texto testo tekst transcripcion transcricao
         frase текст 文本 转写 テキスト""",
     "speaker": """speakerid speaker spkid spk clientid speakername talker reader voice who sprecher sprecherin locuteur
@@ -27,6 +29,16 @@ _NAMES = {
         class genre source url license translation date status reason phonemes ipa""",
 }
 _RANKS = {name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}
+# A longer name, such as `Speaker label` or `seg_start`, has the first of these roles that one of its words tells of.
+_TELLING_WORDS = {
+    "other": {*_NAMES["other"].split(), *"count num len size score domain type confidence rate language lang".split()},
+    "start": {"start", "begin", "onset"},
+    "end": {"end", "stop"},
+    "speaker": {"speaker", "spk", "talker"},
+    "audio": {"file", "filename", "filepath", "path", "id"},
+    "text": {"text", "transcript", "transcription", "sentence", "utterance"},
+}
+INFERRED = 1000
 _UNITS = {"": 1.0, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3}
 _TIME_NAME = re.compile(r"(.+?)(?:in)?(milliseconds|seconds|msec|secs|sec|ms|s)")
 _CLOCK = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?(\d{1,12}(?:\.\d*)?(?:[eE][-+]?\d{1,2})?|\.\d+) ?(ms|s|sec)?")
@@ -38,26 +50,37 @@ def plain(name: str) -> str:
     return name.translate(str.maketrans("áãçéèíóú", "aaceeiou"))
 
 
+class Meaning(NamedTuple):
+    role: str
+    rank: int  # the lowest wins among columns of one role
+    unit: float = 1.0  # in seconds, for a time
+
+
 @lru_cache(maxsize=4096)
-def understand(name: str) -> tuple[str, int, float] | None:
-    """A column's role, the name's rank within it, and the seconds in one unit of a time."""
-    for form in (name, name.rpartition(".")[2]) if len(name) < 60 and not has_audio_extension(name) else ():
+def understand(name: str) -> Meaning | None:
+    if len(name) > 60 or has_audio_extension(name):
+        return None
+    for form in (name, name.rpartition(".")[2]):
         if plain(form) in _RANKS:
-            return *_RANKS[plain(form)], 1.0
-    timed = _TIME_NAME.fullmatch(plain(name[:60]))
+            return Meaning(*_RANKS[plain(form)])
+    timed = _TIME_NAME.fullmatch(plain(name))
     if timed and _RANKS.get(timed[1], ("",))[0] in ("start", "end", "duration"):
-        return *_RANKS[timed[1]], _UNITS[timed[2]]
+        return Meaning(*_RANKS[timed[1]], _UNITS[timed[2]])
+    words = list(map(plain, re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))))
+    for role, telling in _TELLING_WORDS.items() if len(words) <= 4 else ():
+        if telling.intersection(words):
+            return Meaning(role, INFERRED, _UNITS.get(words[-1], 1.0))
     return None
 
 
-def role_of_name(name: str) -> str | None:
-    understood = understand(name)
-    return understood[0] if understood else None
+def role_of_name(name: str, exact: bool = False) -> str | None:
+    meaning = understand(name)
+    return meaning.role if meaning and not (exact and meaning.rank == INFERRED) else None
 
 
 def parse_seconds(cell: str, unit: float = 1.0) -> float | None:
     """From `1.5`, `1,5`, `1,234.5`, `1500 ms` or `00:00:01,500`; None if it is no time."""
-    cell = re.sub(r"(?<=\d)[ '\u00a0\u202f](?=\d{3})", "", cell.strip().removeprefix("+"))
+    cell = re.sub(r"(?<=\d)[ '](?=\d{3})", "", unicodedata.normalize("NFKC", cell).strip().removeprefix("+"))
     if "," in cell and "." in cell:
         cell = cell.replace("," if cell.index(",") < cell.index(".") else ".", "")
     elif unit < 1 and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", cell):  # nobody gives milliseconds to three places

@@ -1,24 +1,29 @@
 """Read a corpus as it is: find the audio, offer each text file to the readers, and say what was found."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 from dataprep.corpus import layouts, sidecars
-from dataprep.corpus.discover import Listing, path_of, split_extension, walk
+from dataprep.corpus.discover import Listing, misnamed_audio, path_of, split_extension, walk
 from dataprep.corpus.encoding import read_text
-from dataprep.corpus.index import AudioIndex, any_within, folder_of, within
+from dataprep.corpus.entries import claim_rows
+from dataprep.corpus.grids import Table
+from dataprep.corpus.index import AudioIndex, any_within, folder_of, name_of, within
 from dataprep.corpus.kaldi import is_kaldi_file, join_kaldi, kaldi_folders
 from dataprep.corpus.records import Findings, Recording, UnreadableTranscript
 from dataprep.corpus.resolve import resolve
-from dataprep.corpus.tables import Table, Unmatched, claim_rows, join_table
+from dataprep.corpus.tables import Unmatched, join_table
 from dataprep.errors import UsageError
 from dataprep.files import StrPath, printable
 from dataprep.manifest.format import Rejection
 from dataprep.settings.schema import Pipeline, TranscriptSettings
 from dataprep.wording import count, some
+
+_REMARKS = re.compile(r"notes?|info|about|log|description", re.IGNORECASE)
 
 
 @dataclass
@@ -33,7 +38,8 @@ class Corpus:
 def read_corpus(data: StrPath, out: StrPath | None, pipeline: Pipeline, tables: Sequence[StrPath] = ()) -> Corpus:
     """`tables` replace the tables in DATA; same-name transcripts still serve the audio that they leave out."""
     listing = walk(data, out, pipeline.corpus.exclude)
-    index, findings, settings = AudioIndex(listing), Findings(rejections=listing.rejections), pipeline.transcripts
+    findings, settings = Findings(rejections=listing.rejections), pipeline.transcripts
+    index = AudioIndex(listing, ignore_zeros=settings.audio_column is not None)
     named = [_named_table(path, listing) for path in tables]
     for table in named:
         listing.texts.pop(table.source, None)
@@ -51,6 +57,10 @@ def read_corpus(data: StrPath, out: StrPath | None, pipeline: Pipeline, tables: 
     _check_settings_were_used(settings, findings)
     if listing.archives:
         findings.notes.append(f"Archives are not opened: {some(sorted(listing.archives))}.")
+    if misnamed := misnamed_audio(listing):
+        findings.notes.append(
+            f"Files like {some(misnamed)} were passed over: audio needs a header and a usual extension."
+        )
     del index  # a large corpus needs the room
     recordings = resolve(listing, findings)
     return Corpus(listing.root, recordings, sorted(findings.rejections), _describe(findings), findings.notes)
@@ -143,7 +153,8 @@ def _account_for_unmatched(unmatched: list[Unmatched], index: AudioIndex, findin
     transcribed = sorted(source for source, claims in findings.claims.items() if any(c.clip.text for c in claims))
     for likely in unmatched:
         nearby = within(index.sources, likely.table.folder) or ([] if transcribed else index.sources)
-        if nearby and not any_within(transcribed, likely.table.folder):
+        has_kin = likely.columns is not None and likely.columns.describe() in findings.used
+        if nearby and not has_kin and not any_within(transcribed, likely.table.folder):
             raise _matches_nothing(likely, nearby)
         if likely.columns:
             claim_rows(likely.table, likely.grid, likely.columns, index, findings)
@@ -158,7 +169,8 @@ def _account_for_strays(strays: list[str], findings: Findings) -> None:
     passed_over = []
     for source in strays:
         stem, extension = split_extension(source)
-        if extension in ("lab", *sidecars.SUBTITLES) or (extension == "txt" and source.count("/") in depths):
+        is_like_them = extension == "txt" and source.count("/") in depths and not _REMARKS.fullmatch(name_of(stem))
+        if extension in ("lab", *sidecars.SUBTITLES) or is_like_them:
             detail = f"there is no audio with its name in {folder_of(source) or 'its folder'} or a folder like it"
             findings.reject(stem, source, "missing_audio", detail)
         else:

@@ -18,7 +18,7 @@ class File(Struct, frozen=True, gc=False, array_like=True):
 class Clip(Struct, frozen=True, gc=False, omit_defaults=True):
     id: str = ""
     start: float | None = None  # in seconds; None for the whole recording
-    end: float | None = None
+    end: float | None = None  # without a start, only the length that the corpus states
     text: str | None = None
     speaker: str | None = None
     split: str | None = None

@@ -1,41 +1,22 @@
 """The general join: a file is a transcript table when its keys match the audio that was found."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import islice
-from sys import intern
 
-from msgspec.structs import replace as changed
-
-from dataprep.corpus import layouts
 from dataprep.corpus.columns import Cells, Columns, choose_columns, find_header
-from dataprep.corpus.discover import has_audio_extension, split_extension, without_audio_extension
-from dataprep.corpus.grids import Grid, read_grids
-from dataprep.corpus.index import AudioIndex, Match, fold, folder_of, name_of
-from dataprep.corpus.names import parse_seconds, role_of_name
-from dataprep.corpus.records import Claim, Clip, Findings, Trust
+from dataprep.corpus.discover import has_audio_extension, split_extension
+from dataprep.corpus.entries import claim_rows
+from dataprep.corpus.grids import Grid, Table, read_grids
+from dataprep.corpus.index import AudioIndex, name_of
+from dataprep.corpus.names import role_of_name
+from dataprep.corpus.records import Findings
 from dataprep.settings.schema import TranscriptSettings
-from dataprep.wording import some
 
 _SAMPLE_ROWS = 200
 _SEARCHED_ROWS = 100_000  # of a list that does not look like a table, before it is taken for prose
-_COMMENT = ("#", ";", "//")
-
-
-@dataclass(frozen=True)
-class Table:
-    """A file that may hold transcripts."""
-
-    source: str
-    path: str
-    named: bool = False  # by the user
-
-    @property
-    def folder(self) -> str:
-        return "" if self.source.startswith("../") else folder_of(self.source)
 
 
 @dataclass(frozen=True)
@@ -57,7 +38,7 @@ def join_table(
     unmatched, joined = [], False
     for readings in read_grids(table.path, settings.encoding, names_audio):
         found = _best_reading(table, readings, names_audio) or _about_its_namesake(table, readings, index)
-        columns = choose_columns(table.source, *found, names_audio, settings) if found else None
+        columns = choose_columns(table, *found, names_audio, settings) if found else None
         if found and columns:
             joined = True
             findings.chosen |= columns.chosen
@@ -70,7 +51,7 @@ def join_table(
 def _best_reading(
     table: Table, readings: list[Grid], names_audio: Callable[[str], bool]
 ) -> tuple[Grid, list[Cells]] | None:
-    likely = table.named or layouts.is_named_like_transcripts(table.source)
+    likely = table.is_likely
 
     def matches(grid: Grid, row: Cells) -> bool:
         return len(row) > 1 and (names_audio(row[0]) if grid.keyed else any(map(names_audio, row)))
@@ -107,7 +88,7 @@ def _about_its_namesake(table: Table, readings: list[Grid], index: AudioIndex) -
 
 
 def _as_unmatched(table: Table, readings: list[Grid]) -> Unmatched | None:
-    likely = table.named or layouts.is_named_like_transcripts(table.source)
+    likely = table.is_likely
 
     def looks_like_key(cell: str) -> bool:
         return has_audio_extension(cell) or (likely and bool(re.fullmatch(r"(?=.*\d)[\w./\\-]{2,}", cell.strip())))
@@ -121,7 +102,7 @@ def _as_unmatched(table: Table, readings: list[Grid]) -> Unmatched | None:
         if rows and (("text" in roles and not grid.keyed) or len(keyed) * 2 > len(rows)):
             is_key = looks_like_key if keyed or not roles & {"audio", "id"} else bool
             try:
-                columns = choose_columns(table.source, grid, sample, is_key, TranscriptSettings())
+                columns = choose_columns(table, grid, sample, is_key, TranscriptSettings())
             except ValueError:
                 columns = None
             if "text" in roles or (columns and "text" in columns.roles):
@@ -131,122 +112,3 @@ def _as_unmatched(table: Table, readings: list[Grid]) -> Unmatched | None:
                 example = columns.fitted(rows[0])[columns.roles["audio"]] if columns else rows[0][0]
                 return Unmatched(table, grid, labels, columns, example)
     return None
-
-
-def claim_rows(table: Table, grid: Grid, columns: Columns, index: AudioIndex, findings: Findings) -> None:
-    roles = columns.roles
-    if "text" not in roles and (grid.keyed or not any(columns.names)) and not roles.keys() & {"speaker", "language"}:
-        return  # a bare list of files or numbers
-    entries = list(_entries(table, grid, columns, findings))
-    table_name = split_extension(name_of(table.source))[0]
-    matches = [index.find(key, table.folder, (clip.split, table_name, clip.speaker)) for key, clip in entries]
-    if any(match and (match.weak or match.distance) for match in matches):
-        _drop_doubtful(entries, matches)
-    repeats = Counter(key for key, _ in entries) if "start" in roles else Counter()
-    trust = Trust.NAMED if table.named else Trust.GUESSED if columns.text_guessed else Trust.TABLE
-    matched = 0
-    for (key, clip), match in zip(entries, matches, strict=True):
-        if clip.start is None and clip.end is not None:  # NeMo leaves out the offset of a first segment
-            clip = changed(clip, start=0.0) if repeats[key] > 1 else changed(clip, end=None)
-        if match and not match.ambiguous:
-            matched += 1
-            for source in match.sources:
-                findings.claim(source, Claim(clip, table.source, trust, match.distance))
-        elif match:
-            detail = f"{key} in {table.source} fits {some(match.sources)}; give its folder too"
-            findings.reject(clip.id or without_audio_extension(key), key, "ambiguous_audio", detail)
-        elif "text" in roles:
-            detail = f"{table.source} names {key}, which is not there; its text is {clip.text!r}"
-            findings.reject(clip.id or without_audio_extension(key), key, "missing_audio", detail)
-    encoding = f", read as {grid.guessed_encoding}" if grid.guessed_encoding else ""
-    no_text = "" if "text" in roles else "; no text column, name one with --set transcripts.text_column=NAME"
-    findings.use(columns.describe() + encoding + no_text, table.source, matched, len(entries))
-
-
-def _entries(table: Table, grid: Grid, columns: Columns, findings: Findings) -> Iterator[tuple[str, Clip]]:
-    roles = columns.roles
-    table_split = layouts.split_of_table(table.source)
-    used = {column for role, column in roles.items() if role != "other"}
-    extras = [
-        (name or f"column_{column + 1}", column) for column, name in enumerate(columns.names) if column not in used
-    ]
-    raw = roles.get("raw", columns.names.index("original_text") if "original_text" in columns.names else None)
-    warnings = ("encoding_guessed",) if grid.guessed_encoding else ()
-    for row in islice(grid.rows(), columns.first_row, None):
-        cells = columns.fitted(row)
-        if not any(cells) or cells == columns.names or (grid.keyed and cells[0].startswith(_COMMENT)):
-            continue
-        values = {role: cells[column] for role, column in roles.items()}
-        key, text = values["audio"], values.get("text") or (cells[raw] if raw is not None else "")
-        if cells[0].startswith(_COMMENT) and not text:
-            continue
-        if not key or (len(row) == 1 and not text and " " in key):
-            detail = (
-                f"a line of {table.source} names no audio, or is broken: {grid.separator.join(row)[:300]!r}; correct it"
-            )
-            findings.reject(table.source, table.source, "unreadable_transcript", detail)
-            continue
-        id = values.get("id") or ("" if "start" in roles or "/" in fold(key) or has_audio_extension(key) else key)
-        try:
-            start, end = _span(values, columns) if "start" in roles else (None, None)
-        except ValueError as error:
-            findings.reject(
-                id or without_audio_extension(key), key, "bad_span", f"in {table.source}, {error}; its text is {text!r}"
-            )
-            continue
-        text = one_line(text)
-        yield key, Clip(
-            without_audio_extension(id), start, end, text or None,
-            intern(values.get("speaker", "")) or None,
-            intern(values.get("split", "").lower()) or table_split,
-            intern(values.get("language", "")) or None,
-            warnings if warnings and not text.isascii() else (),
-            {name: cells[column] for name, column in extras if cells[column] and cells[column] != text} or None,
-        )  # fmt: skip
-
-
-def one_line(text: str) -> str:
-    return text if text.isprintable() else " ".join(line.strip() for line in text.splitlines() if line.strip())
-
-
-def _span(values: dict[str, str], columns: Columns) -> tuple[float | None, float | None]:
-    times = {}
-    for role in ("start", "end" if "end" in values else "duration"):
-        if values.get(role) and not (role != "start" and re.fullmatch(r"-1([.,]0*)?", values[role])):
-            seconds = parse_seconds(values[role], columns.unit(role))
-            if seconds is None:
-                raise ValueError(f"the {role} {values[role]!r} is not a time")
-            times[role] = seconds
-    start, end = times.get("start"), times.get("end")
-    if "duration" in times:
-        end = round((start or 0) + times["duration"], 9)
-    elif end is not None:
-        start = start or 0.0
-    if end is not None and end <= (start or 0):
-        raise ValueError(f"the end, {end:g} s, is not after the start, {start or 0:g} s")
-    return start, end
-
-
-def _drop_doubtful(entries: list[tuple[str, Clip]], matches: list[Match | None]) -> None:
-    """Undo matches that the rest of the table speaks against: their audio is missing, and they hit a namesake."""
-    reach = min((match.distance for match in matches if match), default=0)
-    taken = {source for match in matches if match and not match.weak for source in match.sources}
-    folders_agree = any(
-        match and not match.weak and "/" in fold(key) for (key, _), match in zip(entries, matches, strict=True)
-    )
-    rivals = Counter(
-        source
-        for source, _ in {
-            (m.sources[0], fold(key)) for (key, _), m in zip(entries, matches, strict=True) if m and m.weak
-        }
-    )
-    for number, match in enumerate(matches):
-        if match and (match.weak or match.distance > reach):
-            path = fold(entries[number][0])
-            is_absolute = path.startswith("/") or ":/" in path
-            if not match.weak:
-                matches[number] = match if "/" in path else None
-            elif match.sources[0] in taken or (folders_agree and not is_absolute):
-                matches[number] = None
-            elif rivals[match.sources[0]] > 1:
-                matches[number] = match._replace(ambiguous=True)

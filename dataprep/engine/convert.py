@@ -118,10 +118,12 @@ class Converter:
 
 
 def _span(clip: Clip, tape: Tape) -> tuple[Stretch, set[str]]:
-    if clip.start is None:
-        return Stretch(tape, 0, tape.length), set()
     seconds = tape.length / tape.rate
     end = seconds if clip.end is None else clip.end
+    if clip.start is None:
+        return Stretch(tape, 0, tape.length), {"duration_mismatch"} if abs(
+            end - seconds
+        ) > _OVERSHOOT_SECONDS else set()
     start, stop = round(clip.start * tape.rate), min(round(end * tape.rate), tape.length)
     if start >= tape.length or end - seconds > _OVERSHOOT_SECONDS:
         raise BadAudio(

@@ -44,14 +44,13 @@ def write_round(out: Path, scratch: Path, round: Round) -> None:
             file.write(msgspec.json.encode(round))
 
 
-def is_same_work(first: Round, second: Round) -> bool:
-    def essence(round: Round) -> bytes:
-        request = round.request
-        return msgspec.json.encode(
-            [request.data, request.tables, request.recipe.pipeline, round.audio_tag], order="sorted"
-        )
+def essence(request: Request) -> bytes:
+    """What was asked for, however it was put."""
+    return msgspec.json.encode([request.data, request.tables, request.recipe.pipeline], order="sorted")
 
-    return essence(first) == essence(second)
+
+def is_same_work(first: Round, second: Round) -> bool:
+    return first.audio_tag == second.audio_tag and essence(first.request) == essence(second.request)
 
 
 def can_join(stored: Round, wanted: Round) -> bool:

@@ -12,7 +12,7 @@ from dataprep.engine.plan import Plan, Request, StoredPlan, make_plan, plan_path
 from dataprep.engine.publish import publish
 from dataprep.engine.rehearse import rehearse
 from dataprep.engine.request import check_counts, choose_shard, make_request
-from dataprep.engine.rounds import Round, can_join, is_same_work, new_round, read_round, write_round
+from dataprep.engine.rounds import Round, can_join, essence, is_same_work, new_round, read_round, write_round
 from dataprep.engine.summary import Summary, summarize, work_line
 from dataprep.engine.supervise import MachineFaults, convert_all, pending_tasks
 from dataprep.engine.workspace import claim_out, scratch_folder
@@ -105,10 +105,11 @@ def _run_shard(round: Round, out: Path, jobs: int | None, shard: int, shards: in
             file = plan_path(out).open("rb")
         with file:
             stored = StoredPlan(file)
-            if stored.overview.request.recipe.pipeline != round.request.recipe.pipeline:
+            if essence(stored.overview.request) != essence(round.request):
                 raise DataprepError(
                     f"a run with other settings is planning in {out}. Run one pipeline at a time in it."
                 )
+            stored.overview = replace(stored.overview, request=round.request)  # JSON loses values such as inf
             tasks = stored.share(shard, shards)
             pending = pending_tasks(tasks, journal.read_outcomes(out, {task.key for task in tasks}), out)
             try:

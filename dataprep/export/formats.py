@@ -20,6 +20,8 @@ from dataprep.export.names import escaped, file_name
 from dataprep.export.sorting import sorted_lines
 from dataprep.manifest.format import Row
 
+_MERGED_SPLITS = 'in splits that load_dataset("audiofolder", data_dir=DEST) merges or misses: use load_dataset(DEST)'
+
 
 def _known(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
@@ -80,6 +82,8 @@ def huggingface(job: Job) -> None:
                 shutil.copyfile(job.audio(row), target)
             # Never null: each split's columns must come out with the same types.
             named = {"speaker": row.speaker or "", "language": row.language or "", "split": row.split}
+            if folder not in ("train", "dev", "valid", "validation", "test"):
+                job.remarks[_MERGED_SPLITS] += 1
             yield {"file_name": name, "id": row.id, "text": job.text(row), **named, "duration": row.duration}
 
     job.write_jsonl(f"{folder}/metadata.jsonl", entries())
@@ -123,6 +127,12 @@ def kaldi(job: Job) -> None:
                     table.write(f"{utterance} {value}\n")
                 spk2utt.write(f" {utterance}")
             spk2utt.write("\n")
+    if not all(row.text for row in job.rows()):  # Lhotse accepts an empty text only where there are segments
+        with (
+            job.create(f"{job.name}/segments") as segments,
+            (job.dest / job.name / "utt2dur").open(encoding="utf-8") as lines,
+        ):
+            segments.writelines(f"{name} {name} 0 {duration}\n" for name, duration in map(str.split, lines))
 
 
 def _on_one_line(path: str) -> str:

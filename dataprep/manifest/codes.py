@@ -55,6 +55,10 @@ WARNINGS = {
     "damaged": Advice("Part of the file could not be decoded and is missing.", _drop("damaged")),
     "truncated": Advice("The file is cut off, and `audio.keep_truncated` kept its start.", "Copy it again."),
     "span_trimmed": Advice("The segment ends up to 0.5 s after the recording, and was shortened.", "Check its times."),
+    "duration_mismatch": Advice(
+        "A NeMo manifest gives no offset, and a duration over 0.5 s from the file's; the whole file was used.",
+        'If it means only the start, add `"offset": 0`.',
+    ),
     "loudness_limited": Advice(
         "Reaching the target loudness would have clipped, so the clip is over 0.5 LU quieter.",
         "Lower the target, as with `--set audio.steps.normalize_loudness.lufs=-26`.",

@@ -15,7 +15,7 @@ SUSPICIOUS, RANDOM, EXAMPLES = 8, 4, 3
 # The gravest first. The other warnings say nothing of how a clip sounds.
 _AUDIBLE = (
     "damaged", "truncated", "conflicting_transcripts", "silent", "clipped", "antiphase", "empty_text",
-    "encoding_guessed", "header_repaired", "span_trimmed", "digits_left",
+    "encoding_guessed", "header_repaired", "span_trimmed", "duration_mismatch", "digits_left",
 )  # fmt: skip
 
 

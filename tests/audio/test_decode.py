@@ -32,6 +32,8 @@ FILES = {name: sndfile_bytes(SIGNAL, RATE, *how) for name, how in LOSSLESS.items
     "m4a": ffmpeg_bytes(SIGNAL, RATE, "mp4", "aac"),
     "m4a 7.1": ffmpeg_bytes(SIGNAL, RATE, "mp4", "aac", "7.1"),
     "fragmented mp4": ffmpeg_bytes(SIGNAL, RATE, "mp4", "aac", movflags="empty_moov", frag_duration="500000"),
+    "ac3": ffmpeg_bytes(SIGNAL, RATE, "ac3", "ac3"),
+    "flv": ffmpeg_bytes(SIGNAL, RATE, "flv", "aac"),
     "adts": ffmpeg_bytes(SIGNAL, RATE, "adts", "aac"),
     "webm": ffmpeg_bytes(SIGNAL, RATE, "webm", "libopus"),
     "live webm": ffmpeg_bytes(SIGNAL, RATE, "webm", "libopus", live="1"),
@@ -121,6 +123,15 @@ def test_wav_with_a_placeholder_or_stale_size(decode, name, size):
     struct.pack_into("<I", content, content.index(b"data") + 4, size)
     result = decode(content)
     assert (result.seconds, result.warnings) == (3, {"header_repaired"})
+
+
+@pytest.mark.parametrize("name", ["aiff", "w64", "caf", "au", "sphere"])
+def test_audio_beyond_the_declared_end_is_flagged(decode, name):
+    assert decode(FILES[name] * 2).warnings == {"damaged"}
+
+
+def test_an_mp3_cut_inside_a_frames_header(decode):
+    assert reason(decode, FILES["mp3 stereo, no xing"] + b"\xff") == "truncated"
 
 
 def with_flac_length(frames):

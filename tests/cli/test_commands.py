@@ -39,6 +39,14 @@ def test_summary_and_statuses(data, out):
     )
 
 
+def test_options_may_come_first_or_take_several_values(out):
+    for arguments in (
+        ["--set", "text.mode=none", SAMPLE, out],
+        [SAMPLE, out, "--set", "split.dev=0.1", "text.mode=none"],
+    ):
+        assert "mode none" in cli("prepare", "--dry-run", *arguments).stdout
+
+
 def test_dry_run_writes_nothing(out):
     shown = cli("prepare", SAMPLE, out, "--dry-run").stdout
     assert "transcripts.csv (columns audio=file, text=text, speaker=speaker): 12 of 12 matched" in shown

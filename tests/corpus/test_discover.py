@@ -17,8 +17,9 @@ def test_dead_links_and_pipes_are_rejected_and_patterns_passed_over(data, read):
     data.mkdir()
     (data / "dead.wav").symlink_to("nowhere")
     os.mkfifo(data / "pipe.wav")
-    corpus = read({"a.wav": 300, "old/b.wav": 300, "x/c.mp3": 300}, corpus__exclude=["old", "*.mp3"])
+    corpus = read({"a.wav": 300, "a.wav.bak": 300, "old/b.wav": 300, "x/c.mp3": 300}, corpus__exclude=["old", "*.mp3"])
     assert (list(corpus.clips), corpus.reasons) == (["a"], ["unreadable", "unreadable"])
+    assert "a.wav.bak were passed over" in corpus.notes[0]
 
 
 def test_any_file_name_is_converted_and_out_is_not_read_back(data):
@@ -29,3 +30,13 @@ def test_any_file_name_is_converted_and_out_is_not_read_back(data):
         assert len(rows(data / "out")) == 5
     assert by_id(data / "out")["caf\\xe9"]["text"] == "found"
     cli("verify", data / "out")
+
+
+def test_an_ascii_locale_changes_nothing(data, out):
+    cli(
+        "prepare",
+        build(data, {"日本.wav": 300}),
+        out,
+        env={"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"},
+    )
+    assert dataprep.AudioDataset(out)[0]["id"] == "日本"

@@ -132,6 +132,9 @@ def test_all_layouts_under_one_folder(read):
         {"wav/a/1.wav": 300, "txt/a/1.txt": "own", "txt/a/2.txt": "lost", "wav/b/2.wav": 300},
         {"a/1.wav": 300, "a/1.txt": "own", "c/2.txt": "lost", "b/2.wav": 300},
         {"wav/a/1.wav": 300, "txt/a/1.txt": "own", "txt/a/long_name_2.txt": "lost", "wav/b/long_name_2.wav": 300},
+        {"a/1.wav": 300, "b/2.wav": 300, "list.csv": "speaker,file,text\nb,1.wav,lost\na,1.wav,own"},
+        {"train/1.wav": 300, "test/1.wav": 300, "test/2.wav": 300, "train.csv": "1.wav,own\n2.wav,lost"},
+        {"a/1.wav": 300, "a/list.csv": "1.wav,own", "b/2.wav": 300, "b/list.csv": "3.wav,lost"},
         {"a/1.wav": 300, "b/2.wav": 300, "list.csv": "a/1.wav,own\na/2.wav,lost"},
         {"a/1.wav": 300, "b/2.wav": 300, "list.csv": "a/1.wav,own\nc/2.wav,lost"},
         {"a/1.wav": 300, "b/2.wav": 300, "a/list.csv": "1.wav,own\n2.wav,lost"},
@@ -163,7 +166,8 @@ def test_kaldi_segments_are_exact_and_nothing_is_run_or_escapes(tmp_path, data, 
     files = {
         "dev_1/wav.scp": f"left sph2pipe -f wav -p -c 1 '{tmp_path}/far away/call.wav' |\n"
         f"right sox '{tmp_path}/far away/call.wav' -t wav - remix 2 |\nodd touch {tmp_path}/ran |\ngone /no/such.wav\n",
-        "dev_1/segments": "../../a left 0.1234 1\nb right 1.5 -1\nc odd 0 1\nd gone 0 1\ne left 3 4\nf left 1 0\ng left 1 2.2\n",
+        "dev_1/segments": "../../a left 0.1234 1\nb right 1.5 -1\nc odd 0 1\nd gone 0 1\n"
+        "e left 3 4\nf left 1 0\ng left 1 2.2\n",
         "dev_1/text": "../../a hello there\nb good day\nz no segment\n",
         "dev_1/utt2spk": "../../a 007\n",
     }
@@ -211,4 +215,13 @@ def test_nemo_offsets(read):
     lines.append(json.dumps({"audio_filepath": "/old/host/all.wav", "duration": 0.9, "text": "whole"}))
     corpus = read({"wavs/talk.wav": 300, "wavs/all.wav": 300, "dev_manifest.json": "\n".join(lines)})
     spans = [(clip.start, clip.end, clip.text, clip.split) for clip in corpus.clips.values()]
-    assert spans == [(None, None, "whole", "dev"), (0, 0.25, "one", "dev"), (0.5, 0.75, "two", "dev")]
+    assert spans == [(None, 0.9, "whole", "dev"), (0, 0.25, "one", "dev"), (0.5, 0.75, "two", "dev")]
+
+
+def test_a_stated_duration_that_is_far_off_is_flagged(data, out):
+    lines = [
+        json.dumps({"audio_filepath": f"{name}.wav", "duration": seconds, "text": "x"})
+        for name, seconds in (("a", 0.98), ("b", 3))
+    ]
+    dataprep.prepare(build(data, {"a.wav": 300, "b.wav": 300, "manifest.json": "\n".join(lines)}), out)
+    assert [(row["duration"], row["warnings"]) for row in by_id(out).values()] == [(1, []), (1, ["duration_mismatch"])]

@@ -31,11 +31,14 @@ FORMS = {
     "plain.csv": FRAME.to_csv(index=False),
     "indexed.csv": FRAME.to_csv(),
     "quoted.tsv": FRAME.to_csv(index=False, sep="\t", quoting=csv.QUOTE_ALL),
-    "excel.csv": f"Takes;;\r\n;;\r\n File Name ;WHO;Transcript\r\nclips\\A1.WAV;0019;{FIRST}\r\n;;\r\nclips\\é2.wav;19;null\r\n".encode(
-        "cp1252"
-    ),
+    "excel.csv": b"Takes;;\r\n;;\r\n File Name ;WHO;Transcript\r\n"
+    + f"clips\\A1.WAV;0019;{FIRST}\r\n;;\r\nclips\\é2.wav;19;null\r\n".encode("cp1252"),
     "unicode.txt": FRAME.to_csv(index=False, sep="\t").encode("utf-16"),
     "unmarked.txt": FRAME.to_csv(index=False, sep="\t").encode("utf-16-le"),
+    "long names.csv": f'Wav File,Transcript Text,Speaker Label,Speaker Notes\na1.raw,"{FIRST}",0019,a b\né2,null,19,\n',
+    "single quotes.csv": f"'a1.wav','{FIRST}'\n'é2.wav','null'\n",
+    "markdown.txt": f"| file | text |\n|---|---|\n| a1 | {FIRST} |\n| é2 | null |\n",
+    "lists.jsonl": "\n".join(map(json.dumps, TEXTS.items())),
     "unquoted.csv": f"file,text,speaker\na1.wav,{FIRST},0019\né2.wav,null,19\n",
     "headless.csv": f"a1.wav,{FIRST}\né2.wav,null\n",
     "spaced.csv": f"a1.wav, {FIRST}\né2.wav, null\n",
@@ -143,6 +146,9 @@ def test_legacy_encodings_are_guessed_and_flagged(read, encoding, text):
         "file,start_ms,end_ms,text\na1.wav,250,500,one more\na1.wav,500,1000,two more\n",
         "file\tbegin\tduration\ttext\na1\t00:00:00,250\t0.25\tone more\na1\t0:00.5\t0.5\ttwo more\n",
         "a1.wav,0.25,0.5,one more\na1.wav,0.5,1,two more\n",
+        "file,start,end,text\na1,2.5E-01,5e-1,one more\na1,０．５,1,two\0 more\n",
+        "wav,t0,t1,text\na1,0.25,0.5,one more\na1,0.5,1,two more\n",
+        "wav,segStartMs,seg_end,text\na1,250,0.5,one more\na1,500,1,two more\n",
         "a1 0.25 0.5 one more\na1 0.5 1.0 two more\n",
     ],
 )
@@ -197,6 +203,7 @@ def test_the_first_match_may_be_far_down(read):
     [
         ("file,english,french\na1.wav,good morning,bonjour à tous\n", "text_column", "english"),
         ("a1.wav\tgood morning\tbonjour à tous\n", "text_column", 2),
+        ("file,text_en,text_fr\na1.wav,good morning,bonjour\n", "text_column", "text_en"),
         ("noisy,clean,text\na1.wav,é2.wav,good morning\n", "audio_column", "noisy"),
     ],
 )
@@ -232,3 +239,9 @@ def test_a_named_table_replaces_those_in_data(read, tmp_path):
     build(tmp_path, {"mine.csv": "a1,the right words"})
     corpus = read(AUDIO | {"list.csv": "a1,the wrong words"}, tables=[tmp_path / "mine.csv"])
     assert (corpus.texts["clips/a1.wav"], corpus.reasons) == ("the right words", [])
+
+
+def test_zeros_that_a_spreadsheet_dropped_match_once_the_column_is_named(read):
+    with pytest.raises(DataprepError, match="audio_column=id"):
+        read({"007.wav": 300, "list.csv": "id,text\n7,hello"})
+    assert read({}, transcripts__audio_column="id").texts == {"007.wav": "hello"}

@@ -42,7 +42,7 @@ def test_tasks_that_start_together_walk_once(many, prepared, out):
 
 
 def test_another_number_of_shards_and_the_printed_command_reuse_the_work(many, out):
-    options = ["--set", "text.mode=strip"]
+    options = ["--set", "text.mode=strip", "--set", "select.max_duration=inf"]
     cli("prepare", many, out, "--shards", 2, "--shard", 0, *options)
     cli("prepare", many, out, "--shards", 100, "--shard", 99, *options)
     command = shlex.split(cli("status", out, status=1).stdout.splitlines()[-1])

@@ -102,10 +102,13 @@ def test_kaldi(export, expected):
     assert found == expected
 
 
-def test_hugging_face(export, expected, awkward, tmp_path):
+def test_hugging_face(export, expected, awkward, tmp_path, caplog):
     import datasets
 
-    loaded = datasets.load_dataset("audiofolder", data_dir=str(export("huggingface")), cache_dir=tmp_path / "cache")
+    folder = str(export("huggingface"))
+    assert datasets.load_dataset("audiofolder", data_dir=folder, cache_dir=tmp_path / "cache").num_rows["train"] == 5
+    assert caplog.messages[0].startswith("3 clips in splits that")
+    loaded = datasets.load_dataset(folder, cache_dir=tmp_path / "cache")
     assert loaded.num_rows == {"train": 5, "dev_clean": 1, "dev_other": 1, "all_of_it": 1}
     items = [item for split in loaded.cast_column("audio", datasets.Audio(decode=False)).values() for item in split]
     assert {item["id"]: (item["text"], soundfile.info(item["audio"]["path"]).frames) for item in items} == expected

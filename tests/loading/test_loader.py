@@ -18,6 +18,10 @@ def ids(batches):
     return [batch["id"] for batch in batches]
 
 
+def all_ids(batches):
+    return [id for batch in batches for id in batch["id"]]
+
+
 def same(first, second):
     return ids(first) == ids(second) and all(
         torch.equal(a["audio"], b["audio"]) for a, b in zip(first, second, strict=True)
@@ -35,7 +39,7 @@ def test_batches_equal_the_files_after_a_move(prepared, out, context):
         out, "train", batch_size=7, pad_multiple=320, num_workers=int(bool(context)), multiprocessing_context=context
     )
     batches, clips = list(loader), by_id(out)  # all held at once, so reused memory would show
-    assert (isinstance(loader, DataLoader), len(batches), len(set(sum(ids(batches), [])))) == (True, len(loader), 50)
+    assert (isinstance(loader, DataLoader), len(batches), len(set(all_ids(batches)))) == (True, len(loader), 50)
     for batch in batches:
         assert (batch["audio"].dtype, batch["audio"].shape[1], batch["audio"].shape[2] % 320) == (torch.float32, 1, 0)
         for audio, length, id, text in zip(batch["audio"], batch["lengths"], batch["id"], batch["text"], strict=True):
@@ -82,7 +86,7 @@ def test_resuming_continues_exactly_and_reads_nothing_that_it_skips(prepared, ou
     consumed = [next(batches) for _ in range(3)]
     resumed.load_state_dict(json.loads(json.dumps(stopped.state_dict())))
     resumed.set_epoch(resumed.epoch)
-    for id in sum(ids(consumed), []):
+    for id in all_ids(consumed):
         (out / by_id(out)[id]["audio_filepath"]).unlink()
     assert same(consumed + list(resumed), expected)
     shutil.copytree(prepared / "audio", out / "audio", dirs_exist_ok=True)
@@ -156,7 +160,7 @@ def test_two_gloo_ranks_share_an_epoch(prepared, tmp_path, monkeypatch):
     ]
     first, second = (json.loads(rank.communicate(timeout=120)[0].splitlines()[-1]) for rank in ranks)
     assert len(first) == len(second)
-    assert sorted(sum(first + second, [])) == sorted(set(by_id(prepared)) - {"train/00"})
+    assert sorted(id for batch in first + second for id in batch) == sorted(set(by_id(prepared)) - {"train/00"})
 
 
 def test_filters_tokens_and_mixing(prepared):
@@ -175,13 +179,13 @@ def test_filters_tokens_and_mixing(prepared):
         [[*b"clip number 5", -1], [*b"clip number 11"]],
         [13, 14],
     )
-    mixed = sum(ids(make_loader([AudioDataset(prepared, "train"), AudioDataset(prepared, "dev")], weights=[1, 1])), [])
+    mixed = all_ids(make_loader([AudioDataset(prepared, "train"), AudioDataset(prepared, "dev")], weights=[1, 1]))
     assert (len(mixed), sum(id.startswith("dev") for id in mixed)) == (60, 30)
 
 
 def test_a_clip_over_the_budget_is_reported_and_kept(prepared):
     with pytest.warns(UserWarning, match="6 clips longer than batch_seconds, up to dev/59"):
-        assert len(sum(ids(make_loader(prepared, batch_seconds=0.9)), [])) == 60
+        assert len(all_ids(make_loader(prepared, batch_seconds=0.9))) == 60
 
 
 def test_problems_are_named(prepared, many, data, out, tmp_path):

@@ -129,14 +129,14 @@ def find_runs(source: Source, reading: Reading) -> list[Run]:
     start = after_tags(source)
     offset = start if starts_frames(source, start) else next_frames(source, start)
     while offset is not None and offset < source.size:
-        frame = _parse(source.at(offset, 4))
+        frame = _parse(header := source.at(offset, 4))
+        if offset + frame[0] > source.size if frame else len(header) < 4 and header[0] == 0xFF:
+            reading.truncated("its last frame is incomplete")
+            break
         if frame is None:
             offset = _skip_junk(source, offset, runs[-1], reading)
             continue
         size, kind = frame
-        if offset + size > source.size:
-            reading.truncated("its last frame is incomplete")
-            break
         declared = _summary(source.at(offset, size))
         if declared is not None:
             runs.append(Run(offset, offset + size, kind, declared=declared or None))

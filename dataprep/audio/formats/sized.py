@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
-from dataprep.audio.formats.wav import is_placeholder
+from dataprep.audio.formats.wav import STRAY_BYTES, is_placeholder
 from dataprep.audio.records import Reading
 from dataprep.audio.source import Source
 
@@ -12,6 +12,14 @@ from dataprep.audio.source import Source
 def check_size(source: Source, declared: int, reading: Reading) -> None:
     if declared > source.size:
         reading.truncated(f"it should have at least {declared:,} bytes, but has {source.size:,}")
+
+
+def has_undeclared_audio(source: Source, declared: int) -> bool:
+    """Whether more follows the data than padding, chunks and tags: a stale size, or a second file."""
+    rest = source.at(declared, STRAY_BYTES)
+    if len(rest) < STRAY_BYTES or source.is_blank(declared):
+        return False
+    return source.at(0, 4) in rest[:12] or not re.match(rb"\0{0,7}(ID3|TAG|[A-Za-z(][\w ()]{3})", rest)
 
 
 def _number(source: Source, offset: int, width: int, order: Literal["big", "little"] = "big") -> int:
@@ -24,7 +32,7 @@ def _iff(source: Source) -> int:
         size = _number(source, offset + 4, 4)
         if source.at(offset, 4) in (b"SSND", b"data"):
             streamed = is_placeholder(size) or 0x7EFFFF00 <= size <= 0x7F0000FF  # the latter is SoX's, for AIFF
-            return 0 if streamed else offset + 8 + size
+            return 0 if streamed or size <= 8 else offset + 8 + size
         offset += 8 + size + size % 2
     return offset + 8
 
@@ -34,7 +42,7 @@ def _wave64(source: Source) -> int:
     while offset + 24 <= source.size:
         size = _number(source, offset + 16, 8, "little")
         if source.at(offset, 4) == b"data":
-            return offset + size if size < 1 << 62 else 0
+            return offset + size if 24 < size < 1 << 62 else 0
         offset += max(24, -(-size // 8) * 8)
     return offset + 24
 
@@ -44,7 +52,7 @@ def _caf(source: Source) -> int:
     while offset + 12 <= source.size:
         size = _number(source, offset + 4, 8)
         if source.at(offset, 4) == b"data":
-            return offset + 12 + size if size < 1 << 62 else 0
+            return offset + 12 + size if 4 < size < 1 << 62 else 0
         offset += 12 + size
     return offset + 12
 
@@ -66,7 +74,7 @@ def is_shortened(source: Source) -> bool:
 
 def _sphere(source: Source) -> int:
     header_size = source.at(8, 8).strip()
-    if is_shortened(source) or not header_size.isdigit():
+    if not header_size.isdigit() or not sphere_field(source, b"sample_count"):
         return 0
     frame_bytes = sphere_field(source, b"channel_count", 1) * sphere_field(source, b"sample_n_bytes", 1)
     return int(header_size) + sphere_field(source, b"sample_count") * frame_bytes
@@ -106,7 +114,17 @@ def _adts(source: Source) -> int:
 
 
 def _transport_stream(source: Source) -> int:
-    return -(-source.size // 188) * 188 if source.at(0, 1) == source.at(188, 1) == b"G" else 0
+    for packet, sync in ((188, 0), (192, 4)):
+        if source.at(sync, 1) == source.at(sync + packet, 1) == b"G":
+            return -(-source.size // packet) * packet
+    return 0
+
+
+def _flash_video(source: Source) -> int:
+    offset = _number(source, 5, 4) + 4
+    while source.at(offset, 1) in (b"\x08", b"\x09", b"\x12"):
+        offset += 15 + _number(source, offset + 1, 3)
+    return offset
 
 
 DeclaredSize = Callable[[Source], int]
@@ -128,5 +146,6 @@ BY_DEMUXER: dict[str, DeclaredSize] = {
     "asf": _asf,
     "avi": _avi,
     "aac": _adts,
+    "flv": _flash_video,
     "mpegts": _transport_stream,
 }
