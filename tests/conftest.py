@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -9,14 +10,13 @@ from dataprep.corpus.read import read_corpus
 from dataprep.settings.load import load_recipe
 from tests.helpers import ROOT, build, noise
 
-# Commands that the tests start must find this environment and tests.steps, and no job or cluster of the user's.
+# Commands that the tests start must find this environment and tests.steps, and not the user's job or make flags.
 os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 os.environ["PYTHONPATH"] = str(ROOT)
 os.environ.update(HF_HUB_OFFLINE="1", HF_DATASETS_OFFLINE="1", OMP_NUM_THREADS="1")
-for name in [
-    name for name in os.environ if name.startswith(("SLURM_", "SBATCH_", "MAKE", "DATAPREP_DATA")) or name == "RANK"
-]:
-    del os.environ[name]
+for name in list(os.environ):
+    if re.fullmatch(r"(SLURM_|SBATCH_|MAKE).*|RANK|DATA|OUT|PIPELINE|JOBS|SHARDS|ARGS", name):
+        del os.environ[name]
 
 
 @pytest.fixture

@@ -65,7 +65,7 @@ WARNINGS = {
     ),
 }
 
-_OWN_REASONS = {
+OWN_REASONS = {
     "unreadable": Advice("Not audio, a broken header, a dead link or no permission.", "Replace or remove the file."),
     "truncated": Advice("The file is cut off.", "Copy it again, or `--set audio.keep_truncated=true`."),
     "empty": Advice("The file, or what a step left of it, holds no samples.", "Record or export it again."),
@@ -108,4 +108,4 @@ _OWN_REASONS = {
 # A clip that is dropped for a warning has that warning's code as its reason.
 REASONS = {
     code: Advice(warning.meaning, "Keep them by changing `select.drop_warnings`.") for code, warning in WARNINGS.items()
-} | _OWN_REASONS
+} | OWN_REASONS

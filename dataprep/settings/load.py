@@ -94,7 +94,7 @@ def _is_section(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Section)
 
 
-_KEYS = {
+SETTINGS = {
     f"{name}.{key}": kind
     for name, section in _fields(Pipeline).items()
     if _is_section(section)
@@ -103,9 +103,9 @@ _KEYS = {
 
 
 def _unknown(key: str) -> UsageError:
-    elsewhere = [known for known in _KEYS if known.endswith("." + key.rpartition(".")[2])]
-    section = [known for known in _KEYS if known.startswith(key.partition(".")[0] + ".")]
-    choices = elsewhere or section or (_KEYS if "." in key else _fields(Pipeline))
+    elsewhere = [known for known in SETTINGS if known.endswith("." + key.rpartition(".")[2])]
+    section = [known for known in SETTINGS if known.startswith(key.partition(".")[0] + ".")]
+    choices = elsewhere or section or (SETTINGS if "." in key else _fields(Pipeline))
     return UsageError(f"there is no setting {key}. {suggestion(elsewhere[0] if elsewhere else key, choices)}")
 
 
@@ -133,7 +133,7 @@ def _choices(kind: Any) -> list[str]:
 
 def _override(document: dict[str, Any], key: str, value: Any) -> None:
     name, setting, *inner = [*key.split(".", 2), ""] if "." not in key else key.split(".", 2)
-    kind = _KEYS.get(f"{name}.{setting}")
+    kind = SETTINGS.get(f"{name}.{setting}")
     if kind is None or (inner and setting not in ("steps", "replace")):
         raise _unknown(key)
     section = document.setdefault(name, {})

@@ -1,0 +1,58 @@
+"""The manual's examples run, and its tables match the code. `console` blocks need a cluster or an install."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+
+import pytest
+
+import dataprep
+from dataprep import training
+from dataprep.manifest.codes import OWN_REASONS, WARNINGS
+from dataprep.manifest.format import Row
+from dataprep.settings.load import SETTINGS
+from tests.helpers import ROOT
+
+PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+BLOCKS = {name: re.findall(r"```(python|sh|toml)\n(.*?)```", text, re.DOTALL) for name, text in PAGES.items()}
+
+
+@pytest.mark.parametrize("page", [name for name, blocks in BLOCKS.items() if blocks])
+def test_examples_run(page, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "Makefile").symlink_to(ROOT / "Makefile")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    torchrun = {"RANK": "0", "WORLD_SIZE": "1", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port}
+    make = f'make() {{ command make VENV={sys.prefix} --assume-old={sys.prefix}/.has-{{parquet,torch}} "$@"; }}\n'
+    scripts = {"sh": make, "python": ""}
+    for language, code in BLOCKS[page]:
+        if named := re.match(r"# (\S+\.(?:py|toml))\n", code):
+            (tmp_path / named[1]).write_text(code)
+        else:
+            scripts[language] += code
+    environment = (
+        os.environ
+        | torchrun
+        | {"TMPDIR": str(tmp_path), "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    )
+    for command in (["bash", "-ec", scripts["sh"]], [sys.executable, "-c", scripts["python"]]):
+        subprocess.run(command, cwd=tmp_path, env=environment, check=True, timeout=120)
+
+
+def test_the_tables_are_complete():
+    for code, (meaning, remedy) in [*WARNINGS.items(), *OWN_REASONS.items()]:
+        assert f"| `{code}` | {meaning} | {remedy} |" in PAGES["problems.md"]
+    for key in SETTINGS:
+        assert f"`{re.sub(r'^select.m(in|ax)_', '', key)}`" in PAGES["pipelines.md"]
+    assert all(f"`{field}`" in PAGES["dataset.md"] for field in Row.__struct_fields__)
+    assert all(name in PAGES["training.md"] for name in training.__all__)
+    assert all(f"dataprep.{name}" in "".join(PAGES.values()) and getattr(dataprep, name) for name in dataprep.__all__)
+
+
+def test_links_lead_somewhere():
+    for name, text in PAGES.items():
+        for target in re.findall(r"\]\(([^)#]+)", text):
+            assert (ROOT / ("" if name == "README.md" else "docs") / target).exists(), target
