@@ -14,7 +14,9 @@ from dataprep.errors import UsageError
 from dataprep.settings.schema import TranscriptSettings
 
 Cells = list[str]
+_DESCRIBED = ("audio", "text", "speaker", "start", "end", "split")
 _DATE = re.compile(r"\d{4}-\d|\d+\.\d+\.\d{4}")
+_NESTED = re.compile(r'\[[\[{"].*\]|\{".*\}', re.DOTALL)
 _SENTENCE = re.compile(r"\S\s+\S|[\u0e00-\u0eff\u3040-\u9fff]|[^\W\d][.?!]$")
 
 
@@ -27,20 +29,22 @@ class Columns:
     chosen: set[str] = field(default_factory=set)  # the roles that the user settled
     text_guessed: bool = False  # single words under no known name, which may be mere labels
     glue: bool = False
+    unstated_unit: float = 1.0  # in seconds, of the times whose name gives none
 
     def label(self, column: int) -> str:
         return self.names[column] or str(column + 1)
 
-    def describe(self) -> str:
-        shown: list[str] = [
-            role for role in ("audio", "text", "speaker", "start", "end", "split") if role in self.roles
-        ]
+    def describe(self, table: Table) -> str:
+        shown = [role for role in _DESCRIBED if role in self.roles and not (role == "audio" and table.is_namesake)]
         shown += ["duration"] * ("start" in self.roles and "end" not in self.roles and "duration" in self.roles)
-        return "columns " + ", ".join(f"{role}={self.label(self.roles[role])}" for role in shown)
+        rescaled = "start" in self.roles and self.unstated_unit != 1 and not self.stated_unit("start")
+        unit = f"; {1 / self.unstated_unit:g} to a second" if rescaled else ""
+        labels = ", ".join(f"{role}={self.label(self.roles[role])}" for role in shown)
+        return f"columns {labels}{unit}" if labels else "with the audio's name"
 
-    def unit(self, role: str) -> float:
+    def stated_unit(self, role: str) -> float | None:
         understood = understand(self.names[self.roles[role]])
-        return understood.unit if understood else 1.0
+        return understood.unit if understood else None
 
     def fitted(self, row: Cells) -> Cells:
         """A row with one cell for each column. Surplus cells come from separators in unquoted text."""
@@ -76,6 +80,11 @@ def _glued(row: Cells, separator: str) -> Cells:
 
 def _is_number(cell: str) -> bool:
     return parse_seconds(cell.strip().lstrip("-")) is not None
+
+
+def _is_nested(values: Sequence[str]) -> bool:
+    """Whether a column holds JSON, such as the words' times, which reads like sentences but was never said."""
+    return any(values) and all(map(_NESTED.fullmatch, filter(None, values)))
 
 
 def _known_names(row: Cells, exact: bool = False) -> int:
@@ -169,6 +178,8 @@ def choose_columns(
         is_sender = plain(columns.names[roles["start"]]) in ("from", "von") and not any(map(_is_number, starts))
         if is_sender or (starts and all(map(_DATE.match, starts))):
             del roles["start"]  # `from` may be a person, and `start` a date
+    if "text" in roles and "text" not in chosen and _is_nested(cells[roles["text"]]):
+        del roles["text"]
     if "start" not in roles:
         _guess_times(columns, cells)
     if "text" not in roles:
@@ -250,7 +261,7 @@ def _guess_text(table: Table, columns: Columns, cells: list[tuple[str, ...]], gr
         column
         for column, values in enumerate(cells)
         if column not in roles.values() and role_of_name(columns.names[column]) is None and any(values)
-        if not all(has_audio_extension(value) or "://" in value for value in values if value)
+        if not all(has_audio_extension(value) or "://" in value for value in values if value) and not _is_nested(values)
     ]
     words = [column for column in free if not all(_is_number(value) for value in cells[column] if value)]
     sentences = [

@@ -25,7 +25,7 @@ def claim_rows(table: Table, grid: Grid, columns: Columns, index: AudioIndex, fi
     if "text" not in roles and (grid.keyed or not any(columns.names)) and not roles.keys() & {"speaker", "language"}:
         if len(columns.names) == 2:
             findings.notes.append(
-                f"{table.source} has only numbers; if they are the text, --set transcripts.text_column=2"
+                f"{table.source} has no words beside its names; for spoken numbers, --set transcripts.text_column=2"
             )
         return
     entries = list(_entries(table, grid, columns, findings))
@@ -36,6 +36,8 @@ def claim_rows(table: Table, grid: Grid, columns: Columns, index: AudioIndex, fi
         _drop_doubtful(entries, matches)
     repeats = Counter(key for key, _ in entries) if "start" in roles else Counter()
     trust = Trust.NAMED if table.named else Trust.GUESSED if columns.text_guessed else Trust.TABLE
+    if table.is_namesake and not table.named and "start" in roles:
+        trust = Trust.SUBTITLES  # it covers the whole recording, so its segments do not add to another file's
     matched = 0
     for (key, clip), match in zip(entries, matches, strict=True):
         if clip.start is None and clip.end is not None and repeats[key] > 1:
@@ -52,7 +54,7 @@ def claim_rows(table: Table, grid: Grid, columns: Columns, index: AudioIndex, fi
             findings.reject(clip.id or without_audio_extension(key), key, "missing_audio", detail)
     encoding = f", read as {grid.guessed_encoding}" if grid.guessed_encoding else ""
     no_text = "" if "text" in roles else "; no text column, name one with --set transcripts.text_column=NAME"
-    findings.use(columns.describe() + encoding + no_text, table.source, matched, len(entries))
+    findings.use(columns.describe(table) + encoding + no_text, table.source, matched, len(entries))
 
 
 def _entries(table: Table, grid: Grid, columns: Columns, findings: Findings) -> Iterator[tuple[str, Clip]]:
@@ -109,7 +111,7 @@ def _span(values: dict[str, str], columns: Columns) -> tuple[float | None, float
     times = {}
     for role in ("start", "end" if "end" in values else "duration"):
         if values.get(role) and not (role != "start" and re.fullmatch(r"-1([.,]0*)?", values[role])):
-            seconds = parse_seconds(values[role], columns.unit(role))
+            seconds = parse_seconds(values[role], columns.stated_unit(role) or columns.unstated_unit)
             if seconds is None:
                 raise ValueError(f"the {role} {values[role]!r} is not a time")
             times[role] = seconds

@@ -12,7 +12,7 @@ from typing import Any
 
 from dataprep.corpus import layouts
 from dataprep.corpus.delimited import KEYED_FORMS, SEPARATORS, delimited_rows, keyed_rows, uses_quotes
-from dataprep.corpus.discover import split_extension
+from dataprep.corpus.discover import has_audio_extension, split_extension
 from dataprep.corpus.encoding import check_size, read_text
 from dataprep.corpus.index import folder_of
 from dataprep.corpus.names import role_of_name
@@ -24,6 +24,8 @@ _JSON = json.JSONDecoder(
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BROKEN = "\0broken"  # the column that holds a line which is not JSON
+_SPLITS = ("train", "dev", "valid", "validation", "test")
+_WORD_LISTS = ("words", "word_segments")
 
 Record = dict[str, Any]
 
@@ -35,6 +37,7 @@ class Table:
     source: str
     path: str
     named: bool = False  # by the user
+    is_namesake: bool = False  # it has its recording's name, and no column for it
 
     @property
     def is_likely(self) -> bool:
@@ -103,11 +106,36 @@ def _flat(record: Record) -> Record:
     return flat
 
 
+def _holds_rows(key: str, value: Any) -> bool:
+    """Recognisers list each word's times too, but those are no clips."""
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict) and key not in _WORD_LISTS
+
+
+def _roles(record: Record) -> set[str | None]:
+    return set(map(role_of_name, _flat(record)))
+
+
+def _segments(record: Record) -> list[Record]:
+    """A record that has no text of its own but a list of timed segments stands for a row for each."""
+    for key, items in record.items():
+        if _holds_rows(key, items) and all(isinstance(item, dict) for item in items):
+            inner = set().union(*map(_roles, items))
+            outer = {name: role_of_name(name) for name in record if name != key}
+            if {"start", "text"} <= inner and not {"start", "text"}.intersection(outer.values()):
+                replaced = {"end", "duration"} | (inner & {"speaker", "language", "split"})
+                shared = {name: record[name] for name, role in outer.items() if role not in replaced}
+                return [shared | {key: item} for item in items]
+    return [record]
+
+
 def _from_records(records: Callable[[], Iterable[Record]], guessed: str | None = None) -> Grid:
-    names = list({name: None for record in records() for name in _flat(record) if name != _BROKEN})
+    def flat_records() -> Iterator[Record]:
+        return (_flat(segment) for record in records() for segment in _segments(record))
+
+    names = list({name: None for record in flat_records() for name in record if name != _BROKEN})
 
     def rows() -> Iterator[list[str]]:
-        for record in map(_flat, records()):
+        for record in flat_records():
             yield [record[_BROKEN]] if _BROKEN in record else [_as_text(record.get(name)) for name in names]
 
     return Grid(rows, list(map(_as_text, names)), guessed_encoding=guessed)
@@ -150,15 +178,16 @@ def _table_in(document: Any) -> list[Any]:
         return document if isinstance(document, list) else []
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         return [document["columns"], *document["data"]]
-    lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
-    lists = {key: value for key, value in lists.items() if isinstance(value[0], dict) and key != "words"}
-    if lists:  # under one name such as "segments", or under each split's name
+    lists = {key: value for key, value in document.items() if _holds_rows(key, value)}
+    has_text = any(role_of_name(key, exact=True) == "text" and key not in lists for key in document)
+    if has_text:  # parts of it are better only if they say where they are
+        lists = {key: rows for key, rows in lists.items() if _roles(rows[0]) & {"start", "audio", "id"}}
+    if lists:  # under one name such as "segments", or under each split's or recording's name
         shared = {
             key: value for key, value in document.items() if role_of_name(key) == "audio" and isinstance(value, str)
         }
-        groups = {
-            key: {"split": key} if key in ("train", "dev", "valid", "validation", "test") else {} for key in lists
-        }
+        is_keyed = len(lists) > 1 or any(map(has_audio_extension, lists))
+        groups = {key: {"split": key} if key in _SPLITS else {"key": key} if is_keyed else {} for key in lists}
         return [shared | groups[key] | row if isinstance(row, dict) else row for key in lists for row in lists[key]]
     values = list(document.values())
     if sum(role_of_name(key, exact=True) is not None for key in document) * 3 >= max(len(document), 1):
@@ -167,9 +196,10 @@ def _table_in(document: Any) -> list[Any]:
         if all(isinstance(value, dict) for value in values):
             return [{name: column.get(key) for name, column in document.items()} for key in values[0]]
         return [document]
-    if len(values) == 1 and isinstance(values[0], dict) and not any(map(role_of_name, values[0])):
+    is_wrapper = len(values) == 1 and isinstance(values[0], dict) and not has_audio_extension(*document)
+    if is_wrapper and not any(map(role_of_name, values[0])):
         return _table_in(values[0])
-    if any(role_of_name(key, exact=True) == "text" for key in document):
+    if has_text:
         return [document]
     return [
         {"key": key} | value if isinstance(value, dict) else {"key": key, "value": value}

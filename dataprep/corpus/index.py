@@ -92,7 +92,9 @@ class AudioIndex:
         return {fold(scope) for folder in set(map(folder_of, self.sources)) for scope in scopes(folder)}
 
     def beside(self, stem: str) -> list[str]:
-        """The files with this path and any audio extension."""
+        """The file with this path, or those with it and any audio extension."""
+        if stem in self.listing.audio:
+            return [stem]
         folder = folder_of(stem)
         found = within(self.by_name.get(fold(name_of(stem) + ".wav"), []), folder)
         found = [source for source in found if folder_of(source) == folder]

@@ -39,8 +39,12 @@ _TELLING_WORDS = {
     "text": {"text", "transcript", "transcription", "sentence", "utterance"},
 }
 INFERRED = 1000
-_UNITS = {"": 1.0, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3}
-_TIME_NAME = re.compile(r"(.+?)(?:in)?(milliseconds|seconds|msec|secs|sec|ms|s)")
+_UNIT_NAMES = {
+    1e-9: "ns nanoseconds", 1e-6: "us microseconds", 1e-3: "ms msec millis milliseconds",
+    1.0: "s sec secs seconds", 60.0: "min mins minutes",
+}  # fmt: skip
+_UNITS = {name: unit for unit, names in _UNIT_NAMES.items() for name in names.split()}
+_TIME_NAME = re.compile(rf"(.+?)(?:in)?({'|'.join(_UNITS)})")
 _CLOCK = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?(\d{1,12}(?:\.\d*)?(?:[eE][-+]?\d{1,2})?|\.\d+) ?(ms|s|sec)?")
 
 
@@ -53,7 +57,7 @@ def plain(name: str) -> str:
 class Meaning(NamedTuple):
     role: str
     rank: int  # the lowest wins among columns of one role
-    unit: float = 1.0  # in seconds, for a time
+    unit: float | None = None  # in seconds, if the name of a time states it
 
 
 @lru_cache(maxsize=4096)
@@ -69,7 +73,7 @@ def understand(name: str) -> Meaning | None:
     words = list(map(plain, re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))))
     for role, telling in _TELLING_WORDS.items() if len(words) <= 4 else ():
         if telling.intersection(words):
-            return Meaning(role, INFERRED, _UNITS.get(words[-1], 1.0))
+            return Meaning(role, INFERRED, _UNITS.get(words[-1]))
     return None
 
 
@@ -83,7 +87,7 @@ def parse_seconds(cell: str, unit: float = 1.0) -> float | None:
     cell = re.sub(r"(?<=\d)[ '](?=\d{3})", "", unicodedata.normalize("NFKC", cell).strip().removeprefix("+"))
     if "," in cell and "." in cell:
         cell = cell.replace("," if cell.index(",") < cell.index(".") else ".", "")
-    elif unit < 1 and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", cell):  # nobody gives milliseconds to three places
+    elif unit <= 1e-3 and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", cell):  # nobody gives milliseconds to three places
         cell = cell.replace(",", "")
     found = _CLOCK.fullmatch(cell.replace(",", "."))
     if not found:

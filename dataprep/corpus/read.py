@@ -24,6 +24,7 @@ from dataprep.settings.schema import Pipeline, TranscriptSettings
 from dataprep.wording import count, some
 
 _REMARKS = re.compile(r"notes?|info|about|log|description", re.IGNORECASE)
+_UNREAD_FORMATS = "ass cha ctm doc docx eaf lrc md odt pdf rtf sbv ssa stm textgrid trs ttml xml yaml yml".split()
 
 
 @dataclass
@@ -55,15 +56,21 @@ def read_corpus(data: StrPath, out: StrPath | None, pipeline: Pipeline, tables: 
     _account_for_unmatched(unmatched, index, findings)
     _account_for_strays(strays, findings)
     _check_settings_were_used(settings, findings)
-    if listing.archives:
-        findings.notes.append(f"Archives are not opened: {some(sorted(listing.archives))}.")
-    if misnamed := misnamed_audio(listing):
-        findings.notes.append(
-            f"Files like {some(misnamed)} were passed over: audio needs a header and a usual extension."
-        )
+    findings.notes += _unread_files(listing, all_transcribed=len(findings.claims) == len(listing.audio))
     del index  # a large corpus needs the room
     recordings = resolve(listing, findings)
     return Corpus(listing.root, recordings, sorted(findings.rejections), _describe(findings), findings.notes)
+
+
+def _unread_files(listing: Listing, all_transcribed: bool) -> Iterator[str]:
+    if listing.archives:
+        yield f"Archives are not opened: {some(sorted(listing.archives))}."
+    if misnamed := misnamed_audio(listing):
+        yield f"Files like {some(misnamed)} were passed over: audio needs a header and a usual extension."
+    documents = [name for extension, name in sorted(listing.others.items()) if extension in _UNREAD_FORMATS]
+    documents = [printable(name) for name in documents if not layouts.holds_no_transcripts(name)]
+    if documents and not all_transcribed:
+        yield f"Files like {some(documents)} are not read. If they are transcripts, save them as CSV, SRT or text."
 
 
 def _no_audio(data: StrPath, listing: Listing) -> str:
@@ -153,7 +160,7 @@ def _account_for_unmatched(unmatched: list[Unmatched], index: AudioIndex, findin
     transcribed = sorted(source for source, claims in findings.claims.items() if any(c.clip.text for c in claims))
     for likely in unmatched:
         nearby = within(index.sources, likely.table.folder) or ([] if transcribed else index.sources)
-        has_kin = likely.columns is not None and likely.columns.describe() in findings.used
+        has_kin = likely.columns is not None and likely.columns.describe(likely.table) in findings.used
         if nearby and not has_kin and not any_within(transcribed, likely.table.folder):
             raise _matches_nothing(likely, nearby)
         if likely.columns:

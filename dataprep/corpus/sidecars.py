@@ -18,6 +18,7 @@ EXTENSIONS = ("txt", "lab", "trn", *SUBTITLES)
 _QUALIFIER = re.compile(r"(.+)\.(normalized|original|[a-z]{2,3}(?:[-_][A-Za-z]{2,4})?)")
 _TEXT_FOLDER = re.compile(r"te?xt|trans|lab|sub(?!j)|caption|prompt|script|annot|srt|vtt|ref")
 _TIMED_LINE = re.compile(r"(\d+(?:[.,]\d+)?)([ \t]+)(\d+(?:[.,]\d+)?)[ \t]+(.*)")
+_STAMPED_LINE = re.compile(r"\[(\d[\d:.,]*)s? *--?> *(\d[\d:.,]*)s?\]\s*(.*)")  # as Whisper and its kin print
 
 
 def _readings(source: str) -> list[tuple[str, str]]:
@@ -32,7 +33,7 @@ def _readings(source: str) -> list[tuple[str, str]]:
 
 def audio_beside(source: str, index: AudioIndex) -> tuple[list[str], str]:
     for stem, qualifier in _readings(source):
-        if found := [stem] if stem in index.listing.audio else index.beside(stem):
+        if found := index.beside(stem):
             return found, qualifier
     return [], ""
 
@@ -105,6 +106,9 @@ def claim_sidecar(source: str, text: Text, audio: list[str], qualifier: str, fin
 
 def _parse_plain(content: str, extension: str) -> list[Cue]:
     lines = [line.strip() for line in content.splitlines() if line.strip()]
+    stamped = [found for line in lines if (found := _STAMPED_LINE.fullmatch(line))]
+    if stamped and len(stamped) == len(lines):
+        return [Cue(parse_seconds(found[1]), parse_seconds(found[2]), found[3]) for found in stamped if found[3]]
     timed = [found for line in lines if (found := _TIMED_LINE.fullmatch(line))]
     if timed and len(timed) == len(lines):
         if all(found[2] == "\t" and not found[1].isdigit() for found in timed):  # Audacity's labels

@@ -13,6 +13,7 @@ from dataprep.corpus.grids import Grid, Table, read_grids
 from dataprep.corpus.index import AudioIndex, name_of
 from dataprep.corpus.names import role_of_name
 from dataprep.corpus.records import Findings
+from dataprep.corpus.units import unstated_unit
 from dataprep.settings.schema import TranscriptSettings
 
 _SAMPLE_ROWS = 200
@@ -37,11 +38,14 @@ def join_table(
     names_audio = lru_cache(4096)(partial(index.knows, folder=table.folder))
     unmatched, joined = [], False
     for readings in read_grids(table.path, settings.encoding, names_audio):
-        found = _best_reading(table, readings, names_audio) or _about_its_namesake(table, readings, index)
+        found = _best_reading(table, readings, names_audio)
+        namesake = None if found else _about_its_namesake(table, readings, index)
+        table, found = replace(table, is_namesake=bool(namesake)), found or namesake
         columns = choose_columns(table, *found, names_audio, settings) if found else None
         if found and columns:
             joined = True
             findings.chosen |= columns.chosen
+            columns.unstated_unit = unstated_unit(table, columns, found[1], settings.units_per_second)
             claim_rows(table, found[0], columns, index, findings)
         elif likely := _as_unmatched(table, readings):
             unmatched.append(likely)

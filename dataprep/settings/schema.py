@@ -25,6 +25,7 @@ class TranscriptSettings(Section, frozen=True):
     start_column: str | int | None = None
     end_column: str | int | None = None
     use_times: bool = True
+    units_per_second: Annotated[float, Meta(gt=0, le=1e9)] | None = None
     encoding: str | None = None
 
 

@@ -245,3 +245,9 @@ def test_zeros_that_a_spreadsheet_dropped_match_once_the_column_is_named(read):
     with pytest.raises(DataprepError, match="audio_column=id"):
         read({"007.wav": 300, "list.csv": "id,text\n7,hello"})
     assert read({}, transcripts__audio_column="id").texts == {"007.wav": "hello"}
+
+
+def test_documents_that_are_not_read_are_named_while_text_is_missing(read):
+    (note,) = read({"a.wav": 300, "a.TextGrid": "x", "README.md": "x"}).notes
+    assert note.startswith("Files like a.TextGrid are not read")
+    assert read({"a.txt": "hello"}).notes == []
