@@ -52,6 +52,8 @@ def uses_quotes(lines: Sequence[str], separator: str, names_audio: Callable[[str
                 return True
         if len(row) > 1 and any(is_quoted and names_audio(cell) for cell, is_quoted in zip(row, quoted, strict=False)):
             return True
+        if len(quoted) > 2 and all(quoted):
+            return True
     return False
 
 

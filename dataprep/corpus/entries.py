@@ -66,6 +66,7 @@ def _entries(table: Table, grid: Grid, columns: Columns, findings: Findings) -> 
     ]
     raw = roles.get("raw", columns.names.index("original_text") if "original_text" in columns.names else None)
     warnings = ("encoding_guessed",) if grid.guessed_encoding else ()
+    segmented: set[str] = set()
     for row in islice(grid.rows(), columns.first_row, None):
         cells = columns.fitted(row)
         if not "".join(cells).strip("-:") or cells == columns.names or (grid.keyed and cells[0].startswith(_COMMENT)):
@@ -85,11 +86,15 @@ def _entries(table: Table, grid: Grid, columns: Columns, findings: Findings) -> 
         id = values.get("id") or ("" if "start" in roles or "/" in fold(key) or has_audio_extension(key) else key)
         try:
             start, end = _span(values, columns) if "start" in roles or "duration" in roles else (None, None)
+            if values.get("end") and not values["start"] and key in segmented:  # only a first segment starts at 0
+                raise ValueError("the start is missing")
         except ValueError as error:
             findings.reject(
                 id or without_audio_extension(key), key, "bad_span", f"in {table.source}, {error}; its text is {text!r}"
             )
             continue
+        if "end" in roles:
+            segmented.add(key)
         text = one_line(text)
         yield key, Clip(
             without_audio_extension(id), start, end, text or None,

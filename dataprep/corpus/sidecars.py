@@ -18,7 +18,7 @@ EXTENSIONS = ("txt", "lab", "trn", *SUBTITLES)
 _QUALIFIER = re.compile(r"(.+)\.(normalized|original|[a-z]{2,3}(?:[-_][A-Za-z]{2,4})?)")
 _TEXT_FOLDER = re.compile(r"te?xt|trans|lab|sub(?!j)|caption|prompt|script|annot|srt|vtt|ref")
 _TIMED_LINE = re.compile(r"(\d+(?:[.,]\d+)?)([ \t]+)(\d+(?:[.,]\d+)?)[ \t]+(.*)")
-_STAMPED_LINE = re.compile(r"\[(\d[\d:.,]*)s? *--?> *(\d[\d:.,]*)s?\]\s*(.*)")  # as Whisper and its kin print
+_STAMPED_LINE = re.compile(r"\[(\d[\d:.,]*)s?\s*--?>\s*(\d[\d:.,]*)s?\]\s*(.*)")  # as Whisper and its kin print
 
 
 def _readings(source: str) -> list[tuple[str, str]]:

@@ -1,11 +1,12 @@
 """The unit of a table's times where its header states none. They are seconds, unless they plainly are not."""
 
+import math
 import re
 from collections.abc import Sequence
 
 from dataprep.corpus.columns import Cells, Columns
 from dataprep.corpus.grids import Table
-from dataprep.corpus.names import plain
+from dataprep.corpus.names import parse_seconds, plain
 from dataprep.errors import UsageError
 
 _COUNTED = re.compile(r"sample|frame|tick|index")
@@ -34,11 +35,17 @@ def _too_long_for_their_text(columns: Columns, sample: Sequence[Cells]) -> bool:
     last = "end" if "end" in columns.roles else "duration"
     if not {last, "text"} <= columns.roles.keys():
         return False
-    rows = map(columns.fitted, sample[columns.first_row :])
-    spans = [[row[columns.roles[role]] for role in ("start", last, "text")] for row in rows]
-    too_long = sum(
-        float(end) - float(start) * (last == "end") >= max(_LONG_SPAN, _SLOWEST_CHARACTER * len(text))
-        for start, end, text in spans
-        if start.isdecimal() and end.isdecimal()
-    )
-    return too_long * 2 > len(spans)
+
+    def is_too_long(row: Cells) -> bool:
+        start, end, text = (row[columns.roles[role]] for role in ("start", last, "text"))
+        span = _whole_number(end) - (_whole_number(start) if last == "end" else 0)
+        return span >= max(_LONG_SPAN, _SLOWEST_CHARACTER * len(text))
+
+    rows = [row for row in map(columns.fitted, sample[columns.first_row :]) if any(row)]
+    return sum(map(is_too_long, rows)) * 2 > len(rows)
+
+
+def _whole_number(cell: str) -> float:
+    """NaN for any other time, which then is never too long."""
+    number = parse_seconds(cell)
+    return number if number is not None and number.is_integer() and ":" not in cell else math.nan

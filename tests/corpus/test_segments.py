@@ -91,3 +91,13 @@ def test_times_that_are_no_seconds_need_their_unit(read, header, per_second):
     with pytest.raises(DataprepError, match=r"list\.csv.*\n.*units_per_second"):
         read(timed_table(header, per_second))
     assert spans(read({}, transcripts__units_per_second=per_second)) == SPOKEN
+
+
+def test_milliseconds_that_a_spreadsheet_rewrote_and_quoted(read):
+    table = '"start"\t"end"\t"text"\n"100.0"\t"400.0"\t"hello there"\n"5e2"\t"9e2"\t"good day"\n'
+    assert spans(read({"a.wav": 300, "a.tsv": table})) == SPOKEN
+
+
+def test_only_a_first_segment_may_lack_its_start(read):
+    corpus = read({"a.wav": 300, "list.csv": "file,start,end,text\na.wav,,0.4,hello there\na.wav,,0.9,good day\n"})
+    assert (spans(corpus), corpus.reasons) == ([SPOKEN[0] | {"start": 0}], ["bad_span"])
