@@ -50,7 +50,7 @@ def claim_rows(table: Table, grid: Grid, columns: Columns, index: AudioIndex, fi
             detail = f"{key} in {table.source} fits {some(match.sources)}; give its folder too"
             findings.reject(clip.id or without_audio_extension(key), key, "ambiguous_audio", detail)
         elif "text" in roles:
-            detail = f"{table.source} names {key}, which is not there; its text is {clip.text!r}"
+            detail = f"{table.source} names {key}, which is not there or not readable; its text is {clip.text!r}"
             findings.reject(clip.id or without_audio_extension(key), key, "missing_audio", detail)
     encoding = f", read as {grid.guessed_encoding}" if grid.guessed_encoding else ""
     no_text = "" if "text" in roles else "; no text column, name one with --set transcripts.text_column=NAME"

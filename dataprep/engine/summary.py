@@ -61,7 +61,8 @@ def summarize(out: Path, description: dict[str, Any], converted: int, reused: in
         *section("Report", [str(out / REPORT)]),
     ]
     if splits:
-        loader = f"loader = dataprep.make_loader({str(out)!r}, split={next(iter(splits))!r}, batch_seconds=200)"
+        split = min(splits, key=lambda name: not name.startswith("train"))  # the largest for training, if any is
+        loader = f"loader = dataprep.make_loader({str(out)!r}, split={split!r}, batch_seconds=200)"
         lines += section("Load it", ["import dataprep", loader])
     return Summary(
         out, True, converted, reused, totals["clips"], totals["seconds"] / 3600, totals["speakers"],
