@@ -65,9 +65,8 @@ def _settle(source: str, claims: list[Claim], findings: Findings) -> Iterator[tu
         clip = claim.clip
         if (clip.start is None) == (best.clip.start is None) and (clip.start is None or _go_together(best, claim)):
             channel = -1 if claim.channel is None else claim.channel
-            places.setdefault((channel, clip.start or 0.0, 0.0 if clip.start is None else clip.end or 0.0), []).append(
-                claim
-            )
+            start, end = (0.0, 0.0) if clip.start is None else (clip.start, clip.end or 0.0)
+            places.setdefault((channel, start, end), []).append(claim)
         elif clip.text is None:
             facts.append(claim)
         else:

@@ -121,9 +121,8 @@ def _span(clip: Clip, tape: Tape) -> tuple[Stretch, set[str]]:
     seconds = tape.length / tape.rate
     end = seconds if clip.end is None else clip.end
     if clip.start is None:
-        return Stretch(tape, 0, tape.length), {"duration_mismatch"} if abs(
-            end - seconds
-        ) > _OVERSHOOT_SECONDS else set()
+        is_misstated = abs(end - seconds) > _OVERSHOOT_SECONDS
+        return Stretch(tape, 0, tape.length), {"duration_mismatch"} if is_misstated else set()
     start, stop = round(clip.start * tape.rate), min(round(end * tape.rate), tape.length)
     if start >= tape.length or end - seconds > _OVERSHOOT_SECONDS:
         raise BadAudio(

@@ -129,8 +129,11 @@ def find_runs(source: Source, reading: Reading) -> list[Run]:
     start = after_tags(source)
     offset = start if starts_frames(source, start) else next_frames(source, start)
     while offset is not None and offset < source.size:
-        frame = _parse(header := source.at(offset, 4))
-        if offset + frame[0] > source.size if frame else len(header) < 4 and header[0] == 0xFF:
+        header = source.at(offset, 4)
+        frame = _parse(header)
+        ends_in_body = frame is not None and offset + frame[0] > source.size
+        ends_in_header = frame is None and len(header) < 4 and header[0] == 0xFF
+        if ends_in_body or ends_in_header:
             reading.truncated("its last frame is incomplete")
             break
         if frame is None:
