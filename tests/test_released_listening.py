@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 import dataprep
-from dataprep.passes.plan import origin_of
+from dataprep.stages.overview import origin_of
 from tests.helpers import ROOT, cli, rows
 
 RECORDED = ROOT / "tests" / "stored" / "2" / "listened"

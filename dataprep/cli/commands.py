@@ -40,7 +40,7 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
 
 def _run_settings(arguments: Namespace) -> dict[str, Any]:
     """--set, and the flags that are short for a setting."""
-    from dataprep.engine.request import shortcut_settings
+    from dataprep.plan.request import shortcut_settings
 
     return _settings(arguments) | shortcut_settings(
         sample_rate=arguments.sample_rate,
@@ -64,8 +64,8 @@ def _show_summary(run: Callable[[], object]) -> int:
 
 
 def prepare(arguments: Namespace) -> int:
-    from dataprep.engine.request import Resources, choose_shard
     from dataprep.engine.run import prepare
+    from dataprep.plan.request import Resources, choose_shard
 
     resources = Resources(jobs=arguments.jobs, shards=arguments.shards)
     if not arguments.dry_run and (shard := choose_shard(resources.shards, arguments.shard)) is not None:
@@ -89,16 +89,16 @@ def prepare(arguments: Namespace) -> int:
 
 
 def update(arguments: Namespace) -> int:
-    from dataprep.engine.request import Resources
     from dataprep.engine.update import update
+    from dataprep.plan.request import Resources
 
     resources = Resources(jobs=arguments.jobs, device=arguments.device)
     return _show_summary(lambda: update(Path(arguments.out), _run_settings(arguments), resources))
 
 
 def submit(arguments: Namespace) -> int:
-    from dataprep.engine.request import Resources, make_request
-    from dataprep.engine.slurm import submit
+    from dataprep.executors import submit
+    from dataprep.plan.request import Resources, make_request
 
     resources = Resources(jobs=arguments.jobs, shards=arguments.shards)
     request = make_request(

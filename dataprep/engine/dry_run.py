@@ -7,15 +7,16 @@ from itertools import islice
 from pathlib import Path
 
 from dataprep.dataset.codes import REASONS
-from dataprep.engine.state import open_plan, published_items, unstamped_origin
-from dataprep.engine.summary import Summary, counted, section
 from dataprep.errors import DataprepError
 from dataprep.listen.records import Model
-from dataprep.passes.catch_up import caught_up
 from dataprep.passes.listening.models import needed_models
-from dataprep.passes.plan import Plan, Request, make_plan
 from dataprep.passes.sequence import choose_passes
+from dataprep.plan.make import make_plan
+from dataprep.plan.state import open_plan, published_items, unstamped_origin
+from dataprep.publish.summary import Summary, counted, section
 from dataprep.settings.schema import Pipeline
+from dataprep.stages.catch_up import caught_up
+from dataprep.stages.overview import Plan, Request
 from dataprep.wording import count
 
 

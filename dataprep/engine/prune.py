@@ -17,20 +17,20 @@ from dataprep.corpus.file_table import FileTable
 from dataprep.dataset.clips import AUDIO_FOLDER, ClipStore
 from dataprep.dataset.manifest import MANIFEST, REJECTED, ClipPlace, find_manifest, read_lines
 from dataprep.dataset.published import manifest_problem
-from dataprep.engine import state
 from dataprep.errors import DataprepError
 from dataprep.execution.journal import Journal, as_lines
 from dataprep.execution.scratch import claim_out, scratch_folder
 from dataprep.passes.convert.copying import has_its_files
 from dataprep.passes.convert.destination import output_stem, source_stem
-from dataprep.passes.convert.records import decode_outcome
 from dataprep.passes.convert.run import Convert
 from dataprep.passes.packs.tar import has_pack_name, is_whole_pack, member_stem, member_stems
-from dataprep.passes.plan import source_cache
+from dataprep.plan import state
+from dataprep.plan.make import source_cache
 from dataprep.sources.source import open_source
 from dataprep.spill.hashes import HashSet, hash_text, hash_texts
 from dataprep.spill.records import RecordFile
 from dataprep.spill.sorted_map import SortedMap
+from dataprep.stages.outcome import decode_outcome
 
 _CLIP_NAME = re.compile(r".*-(?P<checksum>[0-9a-f]{8})\.(?:wav|flac)", re.DOTALL)
 _HALF_MOVED = re.compile(r".*/\.[0-9a-f]{12}\.part", re.DOTALL)  # by a run that was killed, onto another disk

@@ -24,7 +24,6 @@ from dataprep.dataset.manifest import (
     find_manifest,
     read_lines,
 )
-from dataprep.engine import state
 from dataprep.engine.verify import Damage, Verdict, verify
 from dataprep.errors import DataprepError
 from dataprep.execution.journal import Journal, ResultFile
@@ -33,17 +32,18 @@ from dataprep.execution.scratch import claim_out, scratch_folder
 from dataprep.execution.supervise import TasksFailed, run_tasks
 from dataprep.execution.tasks import Task
 from dataprep.logs import log
-from dataprep.passes.catch_up import caught_up
 from dataprep.passes.convert.destination import output_stem, source_stem
-from dataprep.passes.convert.records import Outcome, decode_outcome
 from dataprep.passes.convert.run import Convert
-from dataprep.passes.items import Item, in_bundles
 from dataprep.passes.packs.run import ConvertIntoPacks
 from dataprep.passes.packs.tar import has_pack_name, is_whole_pack
-from dataprep.passes.plan import Overview
-from dataprep.passes.publish.write import publish
 from dataprep.passes.sequence import choose_passes, notes_of, run_passes
-from dataprep.passes.stored_plan import StoredPlan
+from dataprep.plan import state
+from dataprep.plan.stored import StoredPlan
+from dataprep.publish.write import publish
+from dataprep.stages.catch_up import caught_up
+from dataprep.stages.items import Item, in_bundles
+from dataprep.stages.outcome import Outcome, decode_outcome
+from dataprep.stages.overview import Overview
 from dataprep.wording import some
 
 _PUT_BACK = "Put those back, or run `dataprep update OUT` to take DATA as it is now."

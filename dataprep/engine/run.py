@@ -7,12 +7,12 @@ from typing import Any
 
 from dataprep.dataset.manifest import REJECTED
 from dataprep.engine.dry_run import dry_run as describe_only
-from dataprep.engine.local import run_here
-from dataprep.engine.request import Resources, choose_shard, make_request, shortcut_settings
-from dataprep.engine.slurm.shard import run_shard
-from dataprep.engine.summary import Summary
 from dataprep.errors import DataprepError
+from dataprep.executors.local import run_here
+from dataprep.executors.shard import run_shard
 from dataprep.files import StrPath
+from dataprep.plan.request import Resources, choose_shard, make_request, shortcut_settings
+from dataprep.publish.summary import Summary
 from dataprep.wording import count
 
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from dataprep.dataset.clips import ClipStore
 from dataprep.dataset.manifest import MANIFEST, STATE, Row, find_manifest, read_description, read_lines
 from dataprep.dataset.published import manifest_problem
-from dataprep.engine import state
-from dataprep.passes.catch_up import caught_up
 from dataprep.passes.sequence import choose_passes
+from dataprep.plan import state
+from dataprep.stages.catch_up import caught_up
 from dataprep.wording import count, length
 
 _ARRAY_LIMIT = re.compile(r"(?:^| )(?:--array[= ]|-a ?)[\d,:-]+(%\d+)?")

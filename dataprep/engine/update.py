@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from dataprep.dataset.manifest import STATE, find_manifest
-from dataprep.engine.local import run_here
-from dataprep.engine.request import Resources, make_request
 from dataprep.engine.run import check_summary
-from dataprep.engine.state import last_run
-from dataprep.engine.summary import Summary
 from dataprep.errors import DataprepError
+from dataprep.executors.local import run_here
 from dataprep.logs import log
-from dataprep.passes.plan import Request
+from dataprep.plan.request import Resources, make_request
+from dataprep.plan.state import last_run
+from dataprep.publish.summary import Summary
 from dataprep.settings.load import Typed, change_recipe, load_recipe
 from dataprep.sources.remote.urls import is_url
+from dataprep.stages.overview import Request
 
 
 def update(out: Path, changes: Mapping[str, Any], resources: Resources) -> Summary:

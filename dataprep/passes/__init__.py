@@ -1,1 +1,1 @@
-"""What a run does, in order: plan, convert, publish."""
+"""The passes, with a module or a folder for each. `sequence.py` gives their order."""

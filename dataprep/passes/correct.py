@@ -12,8 +12,8 @@ from dataprep.corrections.table import Correction
 from dataprep.dataset.manifest import Row
 from dataprep.execution.journal import Results
 from dataprep.execution.tasks import Task
-from dataprep.passes.items import Item, ItemPass
-from dataprep.passes.rows import join_rows, rows_of
+from dataprep.stages.items import Item, ItemPass
+from dataprep.stages.rows import join_rows, rows_of
 from dataprep.wording import count, some
 
 _WARNINGS_ABOUT_THE_OLD_TEXT = (

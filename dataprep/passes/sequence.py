@@ -13,11 +13,11 @@ from dataprep.execution.scratch import show_life
 from dataprep.execution.supervise import run_tasks
 from dataprep.passes.convert.run import Convert
 from dataprep.passes.correct import Correct
-from dataprep.passes.items import Item, ItemPass, Passes, in_batches
 from dataprep.passes.listening.models import Placement
 from dataprep.passes.packs.run import ConvertIntoPacks
-from dataprep.passes.plan import Overview, Plan
 from dataprep.spill.records import Block, RecordFile, decode_block, encode_block
+from dataprep.stages.items import Item, ItemPass, Passes, in_batches
+from dataprep.stages.overview import Overview, Plan
 
 
 def choose_passes(overview: Overview, out: Path, device: str = "auto") -> Passes:

@@ -11,8 +11,8 @@ from pathlib import Path
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from dataprep.dataset.manifest import CORRECTIONS, MANIFEST, find_manifest
-from dataprep.engine.state import last_run
 from dataprep.errors import UsageError
+from dataprep.plan.state import last_run
 from dataprep.review.app import ReviewApp
 
 _LOOPBACK = "127.0.0.1"

@@ -12,7 +12,7 @@ import numpy as np
 from dataprep.dataset.manifest import Row, find_manifest, read_lines
 from dataprep.dataset.published import warn_if_changed
 from dataprep.files import StrPath
-from dataprep.passes.publish.split import role_of
+from dataprep.publish.split import role_of
 from dataprep.text.normalize import normalize_text
 
 _PERCENTILES = {"min": 0, "p5": 5, "p25": 25, "p50": 50, "p75": 75, "p95": 95, "p99": 99, "max": 100}

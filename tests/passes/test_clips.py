@@ -12,10 +12,10 @@ from dataprep.corpus.records import Clip, Recording
 from dataprep.dataset.clips import ClipStore
 from dataprep.passes.convert.clips import Converter
 from dataprep.passes.convert.destination import LooseFiles
-from dataprep.passes.convert.records import Outcome
 from dataprep.passes.convert.upgrades import is_outdated
 from dataprep.settings.load import load_recipe
 from dataprep.sources.folder import Folder, make_entry
+from dataprep.stages.outcome import Outcome
 from tests.audio.files import encoded, scale, surround, video, without_end_flag, zeroed
 from tests.helpers import build, noise, pitch, sndfile_bytes, tone
 

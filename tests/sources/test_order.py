@@ -6,7 +6,7 @@ import random
 import pytest
 
 import dataprep
-from dataprep.engine import state
+from dataprep.plan import state
 from tests.helpers import build, cli, contents
 from tests.sources.files import tar_bytes, wav
 

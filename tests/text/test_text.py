@@ -3,8 +3,8 @@ import random
 import pytest
 
 from dataprep import normalize_text
-from dataprep.passes.publish.clean import make_cleaner
 from dataprep.settings.schema import TextSettings
+from dataprep.stages.texts import make_cleaner
 
 
 @pytest.mark.parametrize(

@@ -15,12 +15,12 @@ from dataprep.audio.write import write_pcm16
 from dataprep.corpus.records import Clip, Recording
 from dataprep.passes.convert.destination import Destination
 from dataprep.passes.convert.keys import is_cut
-from dataprep.passes.convert.records import Outcome, Piece
 from dataprep.passes.convert.times import fill_for, locate_clip
 from dataprep.passes.convert.upgrades import REVISION
 from dataprep.settings.load import Recipe
 from dataprep.settings.schema import Pipeline
 from dataprep.settings.steps import BoundStep, StepError
+from dataprep.stages.outcome import Outcome, Piece
 
 _MEASURED_SECONDS = 600
 _SILENT_DB = -60.0

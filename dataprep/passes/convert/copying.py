@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from dataprep.audio.write import WAV_HEADER, new_checksum, wav_header
 from dataprep.dataset.clips import ClipStore
 from dataprep.passes.convert.destination import Destination
-from dataprep.passes.convert.records import Outcome, Piece
+from dataprep.stages.outcome import Outcome, Piece
 
 _BLOCK_BYTES = 1 << 17
 

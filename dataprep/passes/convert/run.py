@@ -18,16 +18,16 @@ from dataprep.passes.convert.clips import Converter
 from dataprep.passes.convert.copying import copy_clips, has_its_files
 from dataprep.passes.convert.destination import Destination, LooseFiles
 from dataprep.passes.convert.keys import settings_key
-from dataprep.passes.convert.records import Outcome, Piece
+from dataprep.passes.convert.merging import Merger
+from dataprep.passes.convert.remaining import reason_to_decode
 from dataprep.passes.convert.upgrades import REVISION, is_outdated
-from dataprep.passes.items import Item
-from dataprep.passes.merge.audio import Merger
-from dataprep.passes.merge.compare import reason_to_decode
-from dataprep.passes.plan import Overview
-from dataprep.passes.recording_pass import RecordingPass
 from dataprep.settings.steps import StepError
 from dataprep.sources.remote.urls import is_url
 from dataprep.spill.records import RecordFile
+from dataprep.stages.items import Item
+from dataprep.stages.outcome import Outcome, Piece
+from dataprep.stages.overview import Overview
+from dataprep.stages.recordings import RecordingPass
 from dataprep.wording import count
 
 _QUICK_TO_CHECK = ("wav", "flac", "mp3")

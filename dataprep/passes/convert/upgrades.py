@@ -16,10 +16,10 @@ from dataprep.audio.decoding.channels import NotLfe, find_lfe
 from dataprep.audio.decoding.decode import decode
 from dataprep.audio.records import Attempt, BadAudio
 from dataprep.corpus.records import Recording
-from dataprep.passes.convert.records import Outcome
 from dataprep.passes.convert.times import fill_for, is_clock_uncertain
 from dataprep.settings.schema import Pipeline
 from dataprep.sources.source import Source
+from dataprep.stages.outcome import Outcome
 
 REVISION = 1
 

@@ -9,10 +9,10 @@ from dataprep.execution.journal import Results
 from dataprep.execution.tasks import Result, Task, make_key
 from dataprep.listen.align import VERSION, align_script, script_refusal
 from dataprep.listen.records import Alignment, Hearing, Sentence, Unaligned, Unspoken
-from dataprep.passes.items import Item, ItemPass
 from dataprep.passes.listening.samples import spoken_language
 from dataprep.passes.listening.segments import part_of, reject, replace_clips
-from dataprep.passes.plan import Overview
+from dataprep.stages.items import Item, ItemPass
+from dataprep.stages.overview import Overview
 from dataprep.wording import clock_time, count, length
 
 _COST_A_LETTER = 60

@@ -13,8 +13,8 @@ from dataprep.listen.records import Check, Progress, Speech
 from dataprep.passes.listening.model_pass import ModelPass
 from dataprep.passes.listening.models import Placement
 from dataprep.passes.listening.samples import StoredClip
-from dataprep.passes.publish.clean import Cleaner, clean_text_of, make_cleaner
 from dataprep.settings.load import Recipe
+from dataprep.stages.texts import Cleaner, clean_text_of, make_cleaner
 
 
 class CheckText(ModelPass):

@@ -11,12 +11,12 @@ from dataprep.execution.journal import Results
 from dataprep.execution.tasks import Task, make_key
 from dataprep.listen.align import HEARING_VERSION, VERSION, Aligner, script_refusal
 from dataprep.listen.records import Hearing
-from dataprep.passes.items import Item
 from dataprep.passes.listening.models import Placement
 from dataprep.passes.listening.samples import BufferSamples, decode_recording, progress_of, spoken_language
 from dataprep.passes.listening.segments import audio_identity, whole_clips
-from dataprep.passes.plan import Overview
-from dataprep.passes.recording_pass import RecordingPass
+from dataprep.stages.items import Item
+from dataprep.stages.overview import Overview
+from dataprep.stages.recordings import RecordingPass
 
 _LETTERS_A_SECOND = 15
 _MODEL_COST_FACTOR = 500  # the model takes about this many times as long as converting

@@ -13,8 +13,8 @@ from dataprep.execution.tasks import Result, Task
 from dataprep.listen.records import RATE, Progress, Speech
 from dataprep.passes.listening.models import Placement
 from dataprep.passes.listening.samples import MODEL_COST_A_SECOND, StoredClip, open_speech, progress_of, spoken_language
-from dataprep.passes.rows import ClipPass
 from dataprep.settings.load import Recipe
+from dataprep.stages.rows import ClipPass
 from dataprep.wording import count
 
 _MOST_REASONS_SHOWN = 5

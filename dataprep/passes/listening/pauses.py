@@ -9,10 +9,10 @@ from dataprep.audio.records import BadAudio
 from dataprep.corpus.records import Recording
 from dataprep.execution.journal import Results
 from dataprep.execution.tasks import Task, make_key
-from dataprep.passes.items import Item
 from dataprep.passes.listening.samples import decode_recording
 from dataprep.passes.listening.segments import audio_identity, part_of, reject, replace_clips, whole_clips
-from dataprep.passes.recording_pass import RecordingPass
+from dataprep.stages.items import Item
+from dataprep.stages.recordings import RecordingPass
 
 VERSION = 1
 

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from dataprep.corpus.records import Clip, Recording
 from dataprep.dataset.manifest import Rejection
 from dataprep.passes.convert.keys import recording_key
-from dataprep.passes.items import Item
-from dataprep.passes.plan import Overview
 from dataprep.settings.schema import Pipeline
+from dataprep.stages.items import Item
+from dataprep.stages.overview import Overview
 
 
 def whole_clips(recording: Recording, *, with_text: bool) -> Recording:

@@ -11,9 +11,9 @@ from dataprep.corpus.records import Recording
 from dataprep.execution.journal import Results
 from dataprep.execution.tasks import Result, Task, Workload
 from dataprep.passes.convert.destination import Destination
-from dataprep.passes.convert.records import Outcome
 from dataprep.passes.convert.run import Convert
 from dataprep.passes.packs.tar import PackWriter, pack_size
+from dataprep.stages.outcome import Outcome
 from dataprep.wording import count
 
 Tasks = list[Task[Recording]]

@@ -11,7 +11,7 @@ import dataprep
 from dataprep.engine.repair import repair
 from dataprep.engine.status import status
 from dataprep.engine.verify import verify
-from dataprep.passes.plan import origin_of
+from dataprep.stages.overview import origin_of
 from tests.helpers import ROOT, build, rows
 
 RECORDED = ROOT / "tests" / "stored" / "2" / "run"

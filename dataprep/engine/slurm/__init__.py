@@ -1,1 +1,0 @@
-"""Sharing a run among the tasks of a SLURM array."""

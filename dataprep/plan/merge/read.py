@@ -1,0 +1,130 @@
+"""Read the parts' manifests into a corpus, in which each clip is one recording."""
+
+import os
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dataprep.corpus.discover import exclusion_test
+from dataprep.corpus.paths import folder_of, folders_upward
+from dataprep.corpus.read import Corpus, read_corpus
+from dataprep.corpus.records import Clip, Earlier, Recording
+from dataprep.dataset.clips import AUDIO_FOLDER
+from dataprep.dataset.manifest import Rejection, Row, find_manifest, read_description, read_lines
+from dataprep.dataset.published import manifest_problem
+from dataprep.dataset.rejections import Rejections
+from dataprep.errors import UsageError
+from dataprep.files import printable
+from dataprep.passes.convert.remaining import Comparison, compare_pipelines
+from dataprep.plan.merge.files import LostClip, PartFiles, loose_name
+from dataprep.plan.merge.find import find_parts
+from dataprep.plan.merge.notes import Part, needs_earlier_scores, notes_on
+from dataprep.settings.schema import Pipeline
+from dataprep.sources.cache import Cache
+from dataprep.sources.source import Source, open_source
+from dataprep.spill.records import RecordFile
+from dataprep.wording import count, some
+
+_CHECKSUM_IN_NAME = re.compile(r"-[0-9a-f]{8}(?=\.\w+$)")
+_REDONE_WARNINGS = ("no_transcript", "empty_text")  # publishing gives these again where they still apply
+
+
+def read_data(data: str, out: Path, pipeline: Pipeline, tables: list[str], cache: Cache, jobs: int | None) -> Corpus:
+    """Read DATA as prepared datasets if it holds nothing else, and otherwise as raw recordings."""
+    if not os.path.isdir(data):
+        return _read_raw(data, out, pipeline, tables, cache, jobs)
+    source = open_source(data)
+    folders, beside = find_parts(source, out, exclude=pipeline.corpus.exclude, tables=tables)
+    if not folders:
+        return _read_raw(data, out, pipeline, tables, cache, jobs)
+    corpus = _read_parts(source, folders, pipeline)
+    corpus.rejections.extend(beside.rejections)  # such as a link to a part that is not there
+    if beside.texts:
+        corpus.notes.append(f"Files beside the prepared datasets are not read: {some(sorted(beside.texts))}.")
+    return corpus
+
+
+def _read_raw(data: str, out: Path, pipeline: Pipeline, tables: list[str], cache: Cache, jobs: int | None) -> Corpus:
+    if needs_earlier_scores(pipeline):
+        raise UsageError("select.max_mismatch needs a score that is not made. Add --check.")
+    return read_corpus(data, out, pipeline, tables, cache=cache, jobs=jobs)
+
+
+def _read_parts(source: Source, folders: list[str], pipeline: Pipeline) -> Corpus:
+    corpus = Corpus(source.root, RecordFile(Recording), Rejections(), transcripts=[], notes=[])
+    parts = [_read_part(source, folder, pipeline, corpus) for folder in folders]
+    if not corpus.recordings:
+        names = some([part.name for part in parts])
+        raise UsageError(f"no clip of {names} was found. Check it with `dataprep verify`, and check corpus.exclude.")
+    corpus.transcripts += (f"{part.name} (a prepared dataset): {count(part.clips, 'clip')}" for part in parts)
+    corpus.notes += notes_on(parts, pipeline)
+    # Where nothing was ever held out, "train" is only the default, and the pipeline's own split applies.
+    if not any(part.holds_clips_out for part in parts):
+        corpus.recordings = RecordFile(Recording, map(_without_split, corpus.recordings))
+    return corpus
+
+
+def _without_split(recording: Recording) -> Recording:
+    (clip,) = recording.clips
+    return replace(recording, clips=(replace(clip, split=None),))
+
+
+def _read_part(source: Source, folder: str, pipeline: Pipeline, corpus: Corpus) -> Part:
+    """Add the clips of one part to the corpus."""
+    manifest = find_manifest(Path(source.root, folder))
+    prefix = printable(folder)
+    stored_pipeline = read_description(manifest.parent).get("pipeline", {})
+    part = Part(prefix.removesuffix("/") or printable(source.name), compare_pipelines(stored_pipeline, pipeline))
+    if problem := manifest_problem(manifest):
+        corpus.notes.append(f"{printable(problem)}. It was taken as it is.")
+    is_excluded = exclusion_test(pipeline.corpus.exclude)
+    files = PartFiles(source.root, folder)
+    for row in read_lines(manifest, Row):
+        name = loose_name(row, part.comparison.old_format)
+        path = os.path.join(folder, name)
+        if pipeline.corpus.exclude and any(map(is_excluded, [path, *filter(None, folders_upward(folder_of(path)))])):
+            detail = f"{printable(path)} is left out by corpus.exclude"
+            corpus.rejections.append(Rejection(prefix + row.id, row.source, "excluded", detail))
+            continue
+        try:
+            file = files.entry_of(row, name)
+        except LostClip as error:
+            detail = f"{error}; restore it with `dataprep verify --repair` on {part.name}"
+            corpus.rejections.append(Rejection(prefix + row.id, row.source, "missing_audio", detail))
+            continue
+        earlier = Earlier(
+            row=row,
+            part=prefix,
+            name=prefix + _CHECKSUM_IN_NAME.sub("", name.removeprefix(f"{AUDIO_FOLDER}/")),
+            steps_done=part.comparison.steps_done,
+            was_cut=part.comparison.was_cut,
+            text_is_final=part.comparison.text_is_final,
+        )
+        clip = _clip(row, prefix, text=_starting_text(row, part.comparison, pipeline))
+        recording = Recording(file, None, (clip,), earlier=earlier)
+        corpus.recordings.append(recording)
+        part.add(row, recording, pipeline)
+    return part
+
+
+def _starting_text(row: Row, comparison: Comparison, pipeline: Pipeline) -> str | None:
+    """The part's finished text, unless the pipeline needs the raw one. Aligning finds sentences by punctuation."""
+    is_a_script = pipeline.listen.align and row.duration > pipeline.cut.max_seconds
+    if row.raw_text is not None and (comparison.needs_raw_text or is_a_script):
+        return row.raw_text
+    return row.text
+
+
+def _clip(row: Row, prefix: str, *, text: str | None) -> Clip:
+    """The part's name goes before the id and the speaker, since another part may use the same ones."""
+    return Clip(
+        id=prefix + row.id,
+        text=text,
+        speaker=None if row.speaker is None else prefix + row.speaker,
+        split=row.split,
+        language=row.language,
+        warnings=tuple(code for code in row.warnings if code not in _REDONE_WARNINGS),
+        extra=row.extra or None,
+        label=row.label if isinstance(row.label, str) else None,
+    )

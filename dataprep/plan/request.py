@@ -1,0 +1,138 @@
+"""Turn a caller's arguments into one checked request."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from dataprep.errors import UsageError
+from dataprep.execution.scratch import check_out
+from dataprep.files import StrPath, printable
+from dataprep.listen.models import choose_device
+from dataprep.passes.listening.models import needed_models
+from dataprep.settings.load import BUILT_IN, Recipe, Typed, load_recipe, pipeline_path
+from dataprep.sources.remote.urls import is_url
+from dataprep.sources.source import check_data, full_name
+from dataprep.stages.overview import Request
+
+
+@dataclass(frozen=True)
+class Resources:
+    """How a run is carried out. Unlike the request, this does not say what the dataset holds."""
+
+    jobs: int | None = None
+    shards: int | None = None
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        for name, value in (("jobs", self.jobs), ("shards", self.shards)):
+            if value is not None and value < 1:
+                raise UsageError(f"--{name} cannot be {value}. Give 1 or more, or leave it out.")
+        if self.device not in ("auto", "cpu", "cuda"):
+            raise UsageError(f"--device cannot be {self.device}. Give auto, cpu or cuda.")
+
+
+def shortcut_settings(
+    *, sample_rate: int | None, format: str | None, pack: bool, check: bool, align: bool, transcribe: bool
+) -> dict[str, Any]:
+    """The settings that these flags are short for. A flag that is not given leaves the pipeline as it is."""
+    settings = {
+        "audio.sample_rate": sample_rate,
+        "audio.format": format,
+        "audio.pack": pack or None,
+        "listen.check": check or None,
+        "listen.align": align or None,
+        "listen.transcribe": transcribe or None,
+    }
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def make_request(
+    data: StrPath,
+    out: StrPath,
+    *,
+    pipeline: StrPath,
+    settings: Mapping[str, Any],
+    transcripts: Sequence[StrPath],
+    corrections: StrPath | None = None,
+    recipe: Recipe | None = None,
+) -> Request:
+    """Give a `recipe` only where `pipeline` and `settings` have been loaded already."""
+    if not os.fspath(data) or not os.fspath(out):
+        raise UsageError("DATA or OUT is an empty string. Name both folders.")
+    if recipe is None:
+        recipe = load_recipe(pipeline, settings)
+        path = pipeline_path(pipeline)
+        pipeline = path.stem if path.parent == BUILT_IN else path
+    check_data(data)
+    check_out(Path(out), None if is_url(data) else Path(data))
+    tables = [os.path.abspath(table) for table in transcripts]
+    options = [] if pipeline == "default" else ["--pipeline", os.fspath(pipeline)]
+    for key, value in settings.items():
+        options += ["--set", f"{key}={_as_typed(key, value)}"]
+    for table in tables:
+        options += ["--transcripts", table]
+    if corrections is not None:
+        if not os.path.isfile(corrections):
+            raise UsageError(f"the corrections {corrections} are not a file. Check the path, or make an empty file.")
+        corrections = os.path.abspath(corrections)
+        options += ["--corrections", corrections]
+    shown = [printable(option) for option in options]
+    return Request(
+        data=os.fsencode(full_name(data)),
+        recipe=recipe,
+        tables=[os.fsencode(table) for table in tables],
+        options=shown,
+        raw_options=None if shown == options else [os.fsencode(option) for option in options],
+        corrections=None if corrections is None else os.fsencode(corrections),
+    )
+
+
+def check_device(request: Request, resources: Resources) -> None:
+    """Fail now, rather than after hours of converting."""
+    if resources.device == "cuda" and needed_models(request.recipe.pipeline.listen):
+        choose_device(resources.device)
+
+
+def _as_typed(key: str, value: Any) -> str:
+    """What a user would type after `--set KEY=` to get this value."""
+    is_plain_text = isinstance(value, Typed) or key.startswith("text.replace.")
+    return str(value) if is_plain_text else _as_toml(value)
+
+
+def _as_toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_as_toml(key)} = {_as_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_as_toml, value)) + "]"
+    if value is None:
+        return "none"
+    if isinstance(value, float):
+        return repr(value)  # JSON has no inf
+    return msgspec.json.encode(value).decode()
+
+
+def choose_shard(shards: int | None, shard: int | None) -> int | None:
+    """The shard to do. The number of shards never comes from SLURM, which would give 1 for a resubmitted task."""
+    task = os.environ.get("SLURM_ARRAY_TASK_ID", "")
+    if shards is None:
+        if shard is not None:
+            raise UsageError("--shard needs the number of shards. Add --shards K.")
+        if task:
+            raise UsageError(
+                "this is a SLURM array task, and every task would convert everything. Add --shards K "
+                "(SHARDS=K for make), where K is the array's size, or --shards 1 if each task has its own OUT."
+            )
+        return None
+    if shard is None:
+        if not task.isdecimal() and shards > 1:
+            raise UsageError(
+                f"--shards {shards} does one shard. Add --shard I, run it in a SLURM array, or use `dataprep submit`."
+            )
+        return int(task or 0) % shards
+    if not 0 <= shard < shards:
+        raise UsageError(f"there is no shard {shard} of {shards}. Give 0 to {shards - 1}.")
+    return shard

@@ -1,0 +1,104 @@
+"""From items to the rows of the manifest, step by step. All of this is cheap, so it is redone on every run."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from msgspec import UNSET
+
+from dataprep.dataset.manifest import Row
+from dataprep.execution.blocks import map_blocks
+from dataprep.publish.duplicates import drop_duplicates
+from dataprep.publish.order import SomeRows, sort_by_id
+from dataprep.publish.records import Account, RowTable
+from dataprep.publish.select import drop_by_hand, select
+from dataprep.publish.split import make_splitter
+from dataprep.publish.subset import take_subset
+from dataprep.settings.load import Recipe
+from dataprep.settings.schema import SplitSettings
+from dataprep.spill.hashes import hash_text
+from dataprep.spill.records import Block, decode_block
+from dataprep.stages.items import Item
+from dataprep.stages.merged import restore_merged_texts
+from dataprep.stages.overview import Plan
+from dataprep.stages.rows import join_rows
+from dataprep.stages.texts import clean_text_of, make_cleaner
+
+
+def final_rows(plan: Plan, account: Account, jobs: int | None) -> RowTable:
+    """The rows to keep. These steps need to see all of them."""
+    pipeline = plan.overview.request.recipe.pipeline
+    table = RowTable(sort_by_id(_selected_rows(plan, account, jobs)), jobs)
+    if pipeline.select.drop_duplicates:
+        table = drop_duplicates(table, account)
+    table = assign_splits(table, pipeline.split, account)
+    if pipeline.select.hour_limits():
+        table = take_subset(table, pipeline, account)
+    return table
+
+
+def select_from_block(recipe: Recipe, block: Block) -> tuple[SomeRows, Account]:
+    """These steps look at one row at a time, so workers can share them."""
+    pipeline = recipe.pipeline
+    items = decode_block(block, Item)
+    account = Account()
+    rows = gather_rows(items, account)
+    rows = name_picked_channel(rows, pipeline.audio.pick_channel)
+    rows = clean_texts(rows, recipe)
+    rows = restore_merged_texts(rows, items)
+    rows = drop_by_hand(rows, account)
+    rows = select(rows, pipeline, account)
+    return SomeRows.of(list(rows)), account
+
+
+def _selected_rows(plan: Plan, account: Account, jobs: int | None) -> Iterator[SomeRows]:
+    function = partial(select_from_block, plan.overview.request.recipe)
+    for rows, their_account in map_blocks(function, plan.items.blocks(), records=len(plan.items), jobs=jobs):
+        account.add(their_account)
+        yield rows
+
+
+def gather_rows(items: Iterable[Item], account: Account) -> Iterator[Row]:
+    for item in items:
+        source = item.recording.source
+        account.source_hashes.append(hash_text(source))
+        account.rejections.extend(item.rejections)
+        for id, action in (item.actions or {}).items():
+            account.actions[id, source] = action
+        if item.rows is None:
+            rows, refused = join_rows(item)
+            account.rejections.extend(refused)
+            yield from rows
+        else:
+            yield from item.rows
+
+
+def name_picked_channel(rows: Iterable[Row], channel: int | None) -> Iterator[Row]:
+    for row in rows:
+        if channel is not None and row.source_channel is UNSET:
+            row.source_channel = channel
+        yield row
+
+
+def clean_texts(rows: Iterable[Row], recipe: Recipe) -> Iterator[Row]:
+    settings = recipe.pipeline.text
+    clean = make_cleaner(settings, recipe.text_steps())
+    for row in rows:
+        row.language = row.language or settings.language
+        warnings: list[str] = []
+        if row.raw_text is not None:
+            row.text, warnings = clean_text_of(row, clean, row.language)
+        elif settings.use_transcripts:
+            warnings = ["no_transcript"]
+        row.warnings = sorted(row.warnings + warnings)
+        yield row
+
+
+def assign_splits(table: RowTable, settings: SplitSettings, account: Account) -> RowTable:
+    splitter = make_splitter(table, settings)
+    if splitter.note:
+        account.notes.append(splitter.note)
+
+    def give_split(row: Row) -> None:
+        row.split = row.split or splitter.assign(row)
+
+    return table.changed_by(give_split)

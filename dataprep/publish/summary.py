@@ -1,0 +1,126 @@
+"""What a run did, as numbers and as a few lines to read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dataprep.dataset.codes import REASONS, WARNINGS, Advice
+from dataprep.dataset.manifest import REJECTED, REPORT
+from dataprep.passes.convert.run import Convert
+from dataprep.passes.sequence import Tally
+from dataprep.publish.changes import ClipChanges
+from dataprep.publish.write import Publication
+from dataprep.report.remedies import command_on, rejection_remedy, warning_remedy
+from dataprep.wording import count, length
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The totals are those of the manifest, and are zero unless `published`."""
+
+    out: Path
+    published: bool
+    converted: int  # recordings, in this run
+    reused: int
+    clips: int = 0
+    hours: float = 0.0
+    speakers: int = 0
+    splits: dict[str, int] = field(default_factory=dict)
+    warnings: dict[str, int] = field(default_factory=dict)
+    rejected: dict[str, int] = field(default_factory=dict)
+    _text: str = field(default="", repr=False)
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def section(title: str, lines: list[str]) -> list[str]:
+    return [f"{title if number == 0 else '':13}{line}" for number, line in enumerate(lines)]
+
+
+def counted(counts: dict[str, int], advice: dict[str, Advice], remedy: Callable[[str], str] | None = None) -> list[str]:
+    """A line for each code, and under it the remedy, where that has a command to run."""
+    heads = {code: f"{number:,} {code}" for code, number in counts.items()}
+    width = max(map(len, heads.values()), default=0)
+    lines = []
+    for code, head in heads.items():
+        lines.append(f"{head:{width}}  {advice[code].meaning if code in advice else ''}")
+        if remedy and "`dataprep update " in remedy(code):
+            lines.append(f"{'':{width}}  {remedy(code)}")
+    return lines
+
+
+def summarize(out: Path, publication: Publication, tallies: list[Tally], input_changes: list[str]) -> Summary:
+    description = publication.description
+    totals = description["totals"]
+    splits = {name: split["clips"] for name, split in totals["splits"].items()}
+    speakers = count(totals["speakers"], "speaker") if totals["speakers"] else "speakers unknown"
+    pipeline = description["pipeline"]
+    warned = counted(totals["warnings"], WARNINGS, lambda code: warning_remedy(code, pipeline, out))
+    rejected = counted(totals["rejected"], REASONS, lambda code: rejection_remedy(code, pipeline, out))
+    lines = [
+        f"Prepared {count(totals['clips'], 'clip')} in {out}: {length(totals['seconds'])}, {speakers}",
+        "",
+        *section("Work", _work_lines(tallies)),
+        *section("Changed", _change_lines(publication.clip_changes, [*input_changes, *publication.setting_changes])),
+        *section("Transcripts", description["transcripts"] or ["none found"]),
+        *section("Splits", [", ".join(f"{name} {clips:,}" for name, clips in splits.items())] if splits else []),
+        *section("Warnings", warned),
+        *section("Rejected", [*rejected, f"Each is in {out / REJECTED}, with its evidence."] if rejected else []),
+        *section("Notes", description["notes"]),
+        *section("Leaks", description["leaks"]),
+        *section("Report", [str(out / REPORT)]),
+        *section("Review", [command_on(out, "review")]),
+    ]
+    if splits:
+        # The splits come largest first.
+        split = next((name for name in splits if name.startswith("train")), next(iter(splits)))
+        loader = f"loader = dataprep.make_loader({str(out)!r}, split={split!r}, batch_seconds=200)"
+        lines += section("Load it", ["import dataprep", loader])
+    conversion = _conversion(tallies)
+    return Summary(
+        out,
+        published=True,
+        converted=conversion.ran,
+        reused=conversion.reused,
+        clips=totals["clips"],
+        hours=totals["seconds"] / 3600,
+        speakers=totals["speakers"],
+        splits=splits,
+        warnings=totals["warnings"],
+        rejected=totals["rejected"],
+        _text="\n".join(lines),
+    )
+
+
+def summarize_shard(out: Path, tallies: list[Tally], *, shard: int, shards: int, was_published: bool) -> Summary:
+    rest = "The dataset was already published." if was_published else "The last shard to finish will publish it."
+    text = f"Shard {shard} of {shards} is done: {'; '.join(_work_lines(tallies))}. {rest}"
+    conversion = _conversion(tallies)
+    return Summary(out, published=False, converted=conversion.ran, reused=conversion.reused, _text=text)
+
+
+def _conversion(tallies: list[Tally]) -> Tally:
+    return next(tally for tally in tallies if isinstance(tally.work, Convert))
+
+
+def _work_lines(tallies: list[Tally]) -> list[str]:
+    return [
+        f"{count(tally.ran, tally.work.unit)} {tally.work.done}, {tally.reused:,} already done"
+        for tally in tallies
+        if tally.ran or tally.reused or isinstance(tally.work, Convert)
+    ]
+
+
+def _change_lines(clips: ClipChanges | None, settings: list[str]) -> list[str]:
+    if clips is None:
+        return []
+    if clips == ClipChanges():
+        return ["no clip" if settings else "nothing", *settings]
+    lines = [f"{count(clips.added, 'clip')} added, {clips.removed:,} removed, {clips.altered:,} altered"]
+    if clips.source_gone:
+        lines.append(
+            f"{clips.source_gone:,} of the removed came from recordings that were not found this time. "
+            "If a disk is not mounted, mount it and run again."
+        )
+    return [*lines, *settings]

@@ -1,0 +1,186 @@
+"""Write the manifest and its companions in a scratch folder, and then move each into place in one step."""
+
+import filecmp
+import os
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.metadata import version
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import soundfile
+import xxhash
+
+import dataprep
+from dataprep.audio.vad import model_package
+from dataprep.corrections.table import checksum_of
+from dataprep.dataset.clips import ClipStore
+from dataprep.dataset.manifest import (
+    DESCRIPTION,
+    LOOSE_FORMAT,
+    MANIFEST,
+    PACKED_FORMAT,
+    REJECTED,
+    REJECTED_CLIPS,
+    REPORT,
+    STATE,
+    Row,
+    read_description,
+)
+from dataprep.dataset.rejections import Rejections
+from dataprep.errors import DataprepError
+from dataprep.execution.scratch import show_life
+from dataprep.files import atomic_write, taking_turns
+from dataprep.publish.changes import ClipChanges, compare_manifests, compare_settings
+from dataprep.publish.records import Account, RowTable
+from dataprep.publish.steps import final_rows
+from dataprep.publish.totals import Totals
+from dataprep.report.page import render_report
+from dataprep.report.statistics import Statistics, gather_statistics
+from dataprep.settings.schema import Pipeline
+from dataprep.spill.hashes import distinct
+from dataprep.spill.records import Block, encode_block
+from dataprep.stages.overview import Plan
+from dataprep.wording import count
+
+
+@dataclass(frozen=True)
+class Publication:
+    description: dict[str, Any]  # what dataset.json holds
+    clip_changes: ClipChanges | None  # None for the first manifest in its folder
+    setting_changes: list[str]
+
+
+class NothingKept(DataprepError):
+    """The new manifest would be empty, so the old one was left in place."""
+
+
+def publish(plan: Plan, out: Path, *, scratch: Path, jobs: int | None, notes: Iterable[str] = ()) -> Publication:
+    """Write the dataset from a plan whose items have been through all passes."""
+    account = Account(notes=[*plan.overview.notes, *notes])
+    table = final_rows(plan, account, jobs)
+    show_life(scratch)
+    written = _write_manifest(table, scratch / MANIFEST)
+    rejections = Rejections(chain(plan.rejections, account.rejections))
+    show_life(scratch)
+    _write_blocks(account.rejected_clips.blocks(), scratch / REJECTED_CLIPS)
+    _write_blocks(rejections.blocks(), scratch / REJECTED)
+    if not table:
+        _refuse_to_empty(out, scratch, rejections)
+    if written.totals.long_with_text and not plan.overview.request.recipe.pipeline.listen.align:
+        clips = count(written.totals.long_with_text, "clip")
+        account.notes.append(f"Over two minutes long, with text: {clips}. --align cuts such recordings into sentences.")
+    description = _describe(plan, written, notes=account.notes, reasons=rejections.reasons)
+    (scratch / DESCRIPTION).write_bytes(msgspec.json.format(msgspec.json.encode(description)) + b"\n")
+    with atomic_write(scratch / REPORT) as file:
+        file.write(render_report(out, scratch, description, written.statistics))
+    publication = _compare_with_published(plan, description, account, out, scratch)
+    _move_into_place(out, scratch)
+    return publication
+
+
+class _Written(NamedTuple):
+    totals: Totals
+    statistics: Statistics  # for the report
+    checksum: str
+
+
+def _write_manifest(table: RowTable, path: Path) -> _Written:
+    totals, statistics, checksum = Totals(), Statistics(), xxhash.xxh3_64()
+    with path.open("wb") as file:
+        for block, its_totals, its_statistics in table.map(_encode_and_count):
+            file.write(block)
+            checksum.update(block)
+            totals.add(its_totals)
+            statistics.add(its_statistics)
+    return _Written(totals, statistics, checksum.hexdigest())
+
+
+def _encode_and_count(rows: list[Row]) -> tuple[Block, Totals, Statistics]:
+    return encode_block(rows), Totals(rows), gather_statistics(rows)
+
+
+def _write_blocks(blocks: Iterable[Block], path: Path) -> None:
+    with path.open("wb") as file:
+        file.writelines(blocks)
+
+
+def _describe(plan: Plan, written: _Written, *, notes: list[str], reasons: Counter[str]) -> dict[str, Any]:
+    totals = written.totals
+    splits = {
+        split: {"clips": clips, "seconds": round(totals.seconds[split], 3)}
+        for split, clips in _by_frequency(totals.clips).items()
+    }
+    models = {kind: {"name": model.name, "revision": model.revision} for kind, model in plan.overview.models.items()}
+    corrections = checksum_of(plan.overview.corrections)
+    return {
+        "format_version": PACKED_FORMAT if plan.overview.is_packed else LOOSE_FORMAT,
+        "pipeline": msgspec.to_builtins(plan.overview.request.recipe.pipeline),
+        "versions": _versions(plan.overview.request.recipe.pipeline),
+        **({"models": models} if models else {}),
+        **({"corrections_checksum": corrections} if corrections else {}),
+        "totals": {
+            "clips": totals.clips.total(),
+            "seconds": round(sum(totals.seconds.values()), 3),
+            "speakers": totals.speakers,
+            "splits": splits,
+            "warnings": _by_frequency(totals.warnings),
+            "rejected": _by_frequency(reasons),
+        },
+        "transcripts": plan.overview.transcripts,
+        "notes": notes,
+        "leaks": totals.leaks(),
+        "manifest_checksum": written.checksum,
+    }
+
+
+def _by_frequency(counts: Counter[str]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def _versions(pipeline: Pipeline) -> dict[str, str]:
+    names = ["av", "miniaudio", "num2words", "numpy", "soundfile", "soxr"]
+    if pipeline.cut.method == "pauses" or pipeline.listen.transcribe:
+        names.append(model_package())
+    libraries = {name: version(name) for name in names}
+    return {"dataprep": dataprep.__version__, "libsndfile": soundfile.__libsndfile_version__, **libraries}
+
+
+def _refuse_to_empty(out: Path, scratch: Path, rejections: Rejections) -> None:
+    if (out / MANIFEST).exists() and (out / MANIFEST).stat().st_size:
+        os.replace(scratch / REJECTED, out / STATE / REJECTED)
+        first = next(iter(rejections))
+        raise NothingKept(
+            f"no clip was kept, so the manifest in {out} was left as it is. {first.source}: {first.detail}.\n"
+            f"All the reasons are in {out / STATE / REJECTED}. Check DATA and the pipeline's limits."
+        )
+
+
+def _compare_with_published(
+    plan: Plan, description: dict[str, Any], account: Account, out: Path, scratch: Path
+) -> Publication:
+    if not (out / MANIFEST).exists():
+        return Publication(description, None, [])
+    clips = ClipChanges()
+    if not _is_unchanged(MANIFEST, out, scratch):
+        clips = compare_manifests(out / MANIFEST, scratch / MANIFEST, distinct(account.source_hashes))
+    old_pipeline = read_description(out).get("pipeline")
+    settings = compare_settings(old_pipeline, plan.overview.request.recipe.pipeline) if old_pipeline else []
+    return Publication(description, clips, list(settings))
+
+
+def _move_into_place(out: Path, scratch: Path) -> None:
+    ClipStore(out).sync()
+    with taking_turns(out / STATE / "publish.lock"):  # so that two runs do not leave some files of each
+        os.replace(scratch / REJECTED_CLIPS, out / STATE / REJECTED_CLIPS)
+        for name in (REJECTED, REPORT, DESCRIPTION, MANIFEST):
+            # An unchanged file is left alone, since a training job may be reading it.
+            if not _is_unchanged(name, out, scratch):
+                os.replace(scratch / name, out / name)
+
+
+def _is_unchanged(name: str, out: Path, scratch: Path) -> bool:
+    return (out / name).exists() and filecmp.cmp(scratch / name, out / name, shallow=False)

@@ -1,0 +1,73 @@
+"""A plan, and what it tells every stage."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import xxhash
+
+from dataprep.corrections.table import Correction
+from dataprep.dataset.manifest import CORRECTIONS
+from dataprep.dataset.rejections import Rejections
+from dataprep.listen.records import Model
+from dataprep.settings.load import Recipe
+from dataprep.sources.remote.urls import is_url
+from dataprep.spill.records import RecordFile
+from dataprep.stages.items import Item
+
+
+class Request(msgspec.Struct, frozen=True):
+    """What the user asked for. Paths are bytes, since JSON cannot hold those that are not UTF-8."""
+
+    data: bytes
+    recipe: Recipe
+    tables: list[bytes]
+    options: list[str]  # the same request, as options of the command line
+    raw_options: list[bytes] | None = None  # set where `options` only depicts a path
+    corrections: bytes | None = None  # the table that the user named
+
+    def corrections_path(self, out: Path) -> Path:
+        return out / CORRECTIONS if self.corrections is None else Path(os.fsdecode(self.corrections))
+
+    def command_options(self) -> list[str]:
+        return self.options if self.raw_options is None else [os.fsdecode(option) for option in self.raw_options]
+
+
+class Overview(msgspec.Struct, frozen=True):
+    """What holds for the whole plan. A plan of the first release lacks the fields that have defaults."""
+
+    request: Request
+    root: bytes
+    transcripts: list[str]
+    notes: list[str]
+    recordings: int | None = None
+    settings_key: bytes = b""
+    origin: str = ""  # see `origin_of`
+    unstamped_origin: str = ""  # where the results of the first release came from
+    models: dict[str, Model] = {}  # by their kind
+    # As they were when the plan was made, so that all array tasks and a later repair apply the same ones.
+    corrections: list[Correction] = []
+    has_turns: bool = False  # some recordings are quick to read only in the order of their archive, and are in it
+
+    @property
+    def is_packed(self) -> bool:
+        return self.request.recipe.pipeline.audio.pack
+
+
+@dataclass
+class Plan:
+    overview: Overview
+    rejections: Rejections
+    items: RecordFile[Item]
+
+
+def origin_of(data: bytes) -> str:
+    """A short name for a DATA folder. It changes when the folder is moved, or another is put in its place."""
+    if is_url(os.fsdecode(data)):
+        return xxhash.xxh3_64_hexdigest(data)[:10]
+    try:
+        inode = os.stat(data).st_ino
+    except OSError:
+        inode = 0
+    return xxhash.xxh3_64_hexdigest(b"%s %d" % (os.path.realpath(data), inode))[:10]
