@@ -134,7 +134,8 @@ def test_no_file_stays_open_even_after_an_error(packed):
     row = by_id(packed)["1"]
     blank(packed / row["audio_filepath"], row)
     dataset = dataprep.AudioDataset(packed)
-    dataset[2]  # the file in memory that this may open is used again
+    with pytest.raises(dataprep.DataprepError):
+        dataset[1]  # the file in memory that this opens is used again
     before = set(os.listdir("/dev/fd"))
     assert [dataset[position]["id"] for position in (0, 5)] == ["0", "5"]
     with pytest.raises(dataprep.DataprepError):
