@@ -11,7 +11,7 @@ import pytest
 import dataprep
 from dataprep import training
 from dataprep.dataset.codes import OWN_REASONS, WARNINGS
-from dataprep.dataset.manifest import Row
+from dataprep.dataset.manifest import STORED_FIELDS
 from dataprep.settings.load import SETTINGS
 from tests.helpers import ROOT, SAMPLE, cli
 
@@ -49,7 +49,7 @@ def test_the_tables_are_complete():
     for key in SETTINGS:
         measurement = re.sub(r"^select.m(in|ax)_", "", key)
         assert f"`{key}`" in PAGES["pipelines.md"] or f"`{measurement}`" in PAGES["pipelines.md"]
-    assert all(f"`{field}`" in PAGES["dataset.md"] for field in Row.__struct_fields__)
+    assert all(f"`{field}`" in PAGES["dataset.md"] for field in STORED_FIELDS)
     assert all(name in PAGES["training.md"] for name in training.__all__)
     assert all(f"dataprep.{name}" in "".join(PAGES.values()) and getattr(dataprep, name) for name in dataprep.__all__)
 

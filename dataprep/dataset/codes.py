@@ -150,6 +150,11 @@ OWN_REASONS = {
         "There is too much or too little text for the length, so the transcript may be wrong.", _CHANGE_LIMIT
     ),
     "out_of_range": Advice("A measurement is outside its limit.", _CHANGE_LIMIT),
+    "filtered": Advice("The clip does not meet the condition.", "Change `select.where`."),
+    "pass_failed": Advice(
+        "A pass of your own raised an error on this clip.",
+        "The detail has the error. Correct the pass or the clip: each run tries it again.",
+    ),
 }
 
 # A clip that is dropped for a warning has that warning's code as its reason.

@@ -1,6 +1,6 @@
 """The files of a prepared dataset."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -11,7 +11,8 @@ from dataprep.files import StrPath
 
 LOOSE_FORMAT = 1  # one file for each clip
 PACKED_FORMAT = 2  # the clips lie in tar files
-NEWEST_FORMAT = PACKED_FORMAT
+COLUMNS_FORMAT = 3  # passes have added columns, which dataset.json declares
+NEWEST_FORMAT = COLUMNS_FORMAT
 MANIFEST = "manifest.jsonl"
 REJECTED = "rejected.jsonl"
 DESCRIPTION = "dataset.json"
@@ -72,9 +73,39 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
     label: str | msgspec.UnsetType | None = msgspec.UNSET
     source_channel: int | msgspec.UnsetType | None = msgspec.UNSET
     text_origin: str | msgspec.UnsetType | None = msgspec.UNSET
+    # Formats 1 and 2 have these three columns here in their stored plans too.
     heard: str | msgspec.UnsetType | None = msgspec.UNSET
     mismatch: float | msgspec.UnsetType | None = msgspec.UNSET
     words: list[tuple[str, float, float]] | msgspec.UnsetType | None = msgspec.UNSET
+    # Any other column of a pass. In the manifest each is a field like the rest: see rows.py.
+    columns: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
+
+    def get(self, name: str) -> Any:
+        """A field, a pass's column, or else a column of the corpus, which `extra.NAME` always means. Or None."""
+        if name in FIELDS:
+            value = getattr(self, name)
+            return None if value is msgspec.UNSET else value
+        if self.columns and name in self.columns:
+            return self.columns[name]
+        return self.extra.get(name.removeprefix("extra."))
+
+    def has(self, name: str) -> bool:
+        """Whether the row holds this field or column of a pass, even as null."""
+        if name in FIELDS:
+            return getattr(self, name) is not msgspec.UNSET
+        return name in (self.columns or ())
+
+    def set(self, name: str, value: Any) -> None:
+        if name in FIELDS:
+            setattr(self, name, value)
+        else:
+            self.columns = {**(self.columns or {}), name: value}
+
+    def unset(self, name: str) -> None:
+        if name in FIELDS:
+            setattr(self, name, msgspec.UNSET)
+        elif self.columns:
+            self.columns = {other: value for other, value in self.columns.items() if other != name} or msgspec.UNSET
 
     @property
     def place(self) -> ClipPlace:
@@ -85,6 +116,10 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
     @property
     def chars_per_second(self) -> float | None:
         return (len(self.text) - self.text.count(" ")) / self.duration if self.text and self.duration else None
+
+
+STORED_FIELDS = tuple(name for name in Row.__struct_fields__ if name != "columns")
+FIELDS = frozenset((*STORED_FIELDS, "chars_per_second"))
 
 
 class Rejection(msgspec.Struct, frozen=True, order=True, gc=False):
@@ -132,13 +167,17 @@ def read_description(out: Path) -> dict[str, Any]:
 
 
 def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
-    decoder = msgspec.json.Decoder(kind)
+    """For rows with the columns of their passes, see `read_rows`."""
+    return decode_lines(path, msgspec.json.Decoder(kind).decode)
+
+
+def decode_lines(path: Path, decode: Callable[[bytes], T]) -> Iterator[T]:
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             if line.isspace():
                 continue
             try:
-                yield decoder.decode(line)
+                yield decode(line)
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
                 raise DataprepError(f"{path}, line {number}, is not a valid row: {error}. {_remedy(path)}") from None
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from dataprep.dataset.manifest import Row, find_manifest, read_lines
+from dataprep.dataset.manifest import STORED_FIELDS, find_manifest, read_lines
 from dataprep.dataset.published import warn_if_changed
 from dataprep.files import StrPath
 
@@ -27,4 +27,4 @@ def read_manifest(path: StrPath) -> pd.DataFrame:
             columns[key] = [None] * earlier
         for key, values in columns.items():
             values.append(row.get(key))
-    return pd.DataFrame(columns or {name: [] for name in Row.__struct_fields__})
+    return pd.DataFrame(columns or {name: [] for name in STORED_FIELDS})

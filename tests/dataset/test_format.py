@@ -35,7 +35,7 @@ def test_a_version_1_checkpoint_and_history_open():
 
 def test_a_newer_format_is_refused_and_left_alone(out):
     shutil.copytree(VERSION_1 / "dataset", out)
-    (out / "dataset.json").write_text(json.dumps({"format_version": 3}))
+    (out / "dataset.json").write_text(json.dumps({"format_version": 4}))
     for use in (dataprep.AudioDataset, dataprep.read_manifest, lambda out: dataprep.prepare(SAMPLE, out)):
         with pytest.raises(dataprep.DataprepError, match="Upgrade dataprep"):
             use(out)

@@ -1,0 +1,75 @@
+"""What is known of each column that is measured. Whatever shows, selects or copies columns reads this."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import msgspec
+
+from dataprep.errors import DataprepError
+
+ColumnType = Literal[
+    "float", "int", "str", "bool", "list", "list[float]", "list[int]", "list[str]", "list[bool]", "array"
+]
+
+
+class Column(msgspec.Struct, frozen=True, omit_defaults=True):
+    """dataset.json holds one for each column that a pass has added. A clip may lack a value, or have null."""
+
+    type: ColumnType
+    per_second: float | None = None  # of an array whose first axis is time
+    needs: tuple[str, ...] = ()  # the fields that a value depends on, beside the samples
+    unit: str = ""
+    # For a score that tells which clips to hear first:
+    worst: Literal["high", "low"] | None = None
+    worst_title: str = ""  # what the report calls those clips
+    warning: str = ""  # the code that they get, which is also the reason where a limit rejects them
+    is_other_text: bool = False  # another reading of the clip, to be shown beside its text
+
+    @property
+    def is_number(self) -> bool:
+        return self.type in ("float", "int")
+
+    @property
+    def is_array(self) -> bool:
+        return self.type == "array"
+
+
+Columns = dict[str, Column]
+
+# Every clip has these. The speaking rate is not stored, since it follows from the text and the duration.
+OF_EVERY_CLIP: Columns = {
+    "duration": Column("float", unit="s"),
+    "chars_per_second": Column("float", needs=("text",)),
+    "peak_db": Column("float", unit="dB"),
+    "rms_db": Column("float", unit="dB"),
+    "clipped_share": Column("float"),
+}
+
+# Formats 1 and 2 may have any of these without saying so.
+OF_OLDER_FORMATS: Columns = {
+    "loudness": Column("float", unit="LUFS"),
+    "snr": Column("float", unit="dB"),
+    "bandwidth": Column("float", unit="Hz"),
+    "heard": Column("str", needs=("text",), is_other_text=True),
+    "mismatch": Column(
+        "float",
+        needs=("text",),
+        worst="high",
+        worst_title="Texts that fit their audio worst",
+        warning="transcript_mismatch",
+    ),
+    "words": Column("list", needs=("text",)),
+}
+
+
+def added_columns(description: Mapping[str, Any]) -> Columns:
+    """Those that a dataset.json declares."""
+    try:
+        return msgspec.convert(description.get("columns", {}), Columns)
+    except msgspec.ValidationError as error:
+        raise DataprepError(f"the columns in dataset.json are damaged: {error}. Run `dataprep update OUT`.") from None
+
+
+def all_columns(description: Mapping[str, Any]) -> Columns:
+    """Each column that a clip of the dataset may have. Some may have no value in any clip."""
+    return OF_EVERY_CLIP | OF_OLDER_FORMATS | added_columns(description)
