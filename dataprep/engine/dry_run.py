@@ -10,7 +10,7 @@ from dataprep.dataset.codes import REASONS
 from dataprep.errors import DataprepError
 from dataprep.listen.records import Model
 from dataprep.passes.listening.models import needed_models
-from dataprep.passes.sequence import choose_passes
+from dataprep.passes.sequence import choose_stages
 from dataprep.plan.make import make_plan
 from dataprep.plan.state import open_plan, published_items, unstamped_origin
 from dataprep.publish.summary import Summary, counted, section
@@ -38,7 +38,7 @@ def dry_run(request: Request, out: Path) -> Summary:
         *_describe_pipeline(request.recipe.pipeline),
         "",
     ]
-    items = caught_up(choose_passes(plan.overview, out), plan.items, out, copying=True)
+    items = caught_up(choose_stages(plan.overview, out), plan.items, out, copying=True)
     done = sum(is_done for _, is_done in items)
     verb = "convert or listen to" if plan.overview.models else "convert"
     lines.append(f"Would {verb} {count(len(plan.items) - done, 'recording')} into {out}; {done:,} already done.")

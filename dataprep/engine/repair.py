@@ -36,7 +36,7 @@ from dataprep.passes.convert.destination import output_stem, source_stem
 from dataprep.passes.convert.run import Convert
 from dataprep.passes.packs.run import ConvertIntoPacks
 from dataprep.passes.packs.tar import has_pack_name, is_whole_pack
-from dataprep.passes.sequence import choose_passes, notes_of, run_passes
+from dataprep.passes.sequence import choose_stages, notes_of, run_stages
 from dataprep.plan import state
 from dataprep.plan.stored import StoredPlan
 from dataprep.publish.write import publish
@@ -76,9 +76,9 @@ def _restore_manifest(out: Path) -> None:
         plan = stored.whole()
     claim_out(out)
     with scratch_folder(out) as scratch:
-        passes = choose_passes(plan.overview, out)
+        passes = choose_stages(plan.overview, out)
         try:
-            run_passes(passes, plan, out, scratch=scratch, jobs=None)
+            run_stages(passes, plan, out, scratch=scratch, jobs=None)
         except TasksFailed as error:
             raise DataprepError(
                 f"{error.failures}\nRestoring the manifest needs the recordings whose clips were pruned or lost. "
@@ -94,7 +94,7 @@ def _restore_files(out: Path, damaged: list[Damage]) -> None:
         overview = plan.overview
         items = _items_behind(damaged, plan.items())
     # This finds the clips of a recording that was aligned.
-    items = [item for item, _ in caught_up(choose_passes(overview, out), items, out, copying=True)]
+    items = [item for item, _ in caught_up(choose_stages(overview, out), items, out, copying=True)]
     claim_out(out)
     with scratch_folder(out) as scratch:
         workshop = _Workshop(overview, out, scratch, outcomes=_outcomes_in(damaged, items, out))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dataprep.dataset.clips import ClipStore
 from dataprep.dataset.manifest import MANIFEST, STATE, Row, find_manifest, read_description, read_lines
 from dataprep.dataset.published import manifest_problem
-from dataprep.passes.sequence import choose_passes
+from dataprep.passes.sequence import choose_stages
 from dataprep.plan import state
 from dataprep.stages.catch_up import caught_up
 from dataprep.wording import count, length
@@ -75,7 +75,7 @@ def _lacks_only_rejected_clips(out: Path) -> bool:
 def _count_recordings(out: Path, shards: int) -> tuple[Counter[int], Counter[int]]:
     """How many each shard has, and how many of them are done."""
     with state.open_plan(out) as plan:
-        items = caught_up(choose_passes(plan.overview, out), plan.items(), out)
+        items = caught_up(choose_stages(plan.overview, out), plan.items(), out)
         planned, done = Counter[int](), Counter[int]()
         for owner, (_, is_ready) in zip(plan.owners(shards), items, strict=True):
             planned[owner] += 1

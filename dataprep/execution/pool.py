@@ -12,12 +12,12 @@ from dataprep.execution import watchdog, worker
 from dataprep.execution.journal import as_lines
 from dataprep.execution.processes import Processes
 from dataprep.execution.queue import LONG_COST, Bundle, TaskQueue, encode_tasks
-from dataprep.execution.tasks import Pass
+from dataprep.execution.tasks import Work
 from dataprep.execution.worker import BatchResult, Fault
 from dataprep.spill.records import encode_block
 
 _BATCH_BUNDLES = 1024
-_WHOLE_GROUP_COST = 60_000_000  # this much work is lost if its worker is stopped
+_WHOLE_LANE_COST = 60_000_000  # this much work is lost if its worker is stopped
 _TRIES = 3
 
 Batch = list[Bundle]
@@ -32,13 +32,13 @@ class _Suspect:
 
 
 class Pool:
-    def __init__(self, work: Pass[Any], queue: TaskQueue, scratch: Path, *, workers: int, threads: int) -> None:
+    def __init__(self, work: Work[Any], queue: TaskQueue, scratch: Path, *, workers: int, threads: int) -> None:
         self._work = work
         self._queue = queue
         self._scratch = scratch
         self._workers = workers
         self._setup = worker.Setup(work, str(scratch), threads, watchdog.HANG_CPU_SECONDS)
-        self._whole_groups = self._groups_for_one_worker(queue.costs_by_group)
+        self._whole_lanes = self._lanes_for_one_worker(queue.costs_by_lane)
         self._suspects: deque[_Suspect] = deque()
         self._deaths: Counter[str] = Counter()  # by the key of a suspect's bundle
         self._deaths_while_idle = 0
@@ -69,10 +69,10 @@ class Pool:
             self._processes.close(kill=bool(self._running))
             self._processes = None
 
-    def _groups_for_one_worker(self, costs: Counter[str]) -> set[str]:
-        """Workers that share a group must each read all of it, so a group is shared only if it is large."""
-        most = min(_WHOLE_GROUP_COST, costs.total() // (4 * self._workers))
-        return {group for group, cost in costs.items() if cost <= most}
+    def _lanes_for_one_worker(self, costs: Counter[str]) -> set[str]:
+        """Workers that share a lane must each read all of it, so a lane is shared only if it is large."""
+        most = min(_WHOLE_LANE_COST, costs.total() // (4 * self._workers))
+        return {lane for lane, cost in costs.items() if cost <= most}
 
     def _collect(self, future: Future[BatchResult]) -> tuple[Batch, BatchResult]:
         result = future.result()
@@ -101,8 +101,8 @@ class Pool:
             is_full = len(batch) >= most or cost >= LONG_COST
             if is_full and len(batch) >= self._work.group_size:
                 break
-        group = batch[-1].group
-        while group in self._whole_groups and queue and queue.first().group == group:
+        lane = batch[-1].lane
+        while lane in self._whole_lanes and queue and queue.first().lane == lane:
             batch.append(queue.take())
         return batch
 
@@ -110,7 +110,7 @@ class Pool:
         if self._processes is None:
             self._processes = Processes(self._workers, worker.start, self._setup)
         # The rest of a batch might go to a worker that is past it, and would have to start its archive again.
-        must_finish = batch[-1].group is not None
+        must_finish = batch[-1].lane is not None
         encoded = encode_block([bundle.tasks for bundle in batch])
         try:
             future = self._processes.submit(worker.run_batch, encoded, must_finish)

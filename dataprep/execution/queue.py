@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import msgspec
 
-from dataprep.execution.tasks import Pass, Task, Workload
+from dataprep.execution.tasks import Task, Work, Workload
 from dataprep.spill.records import RecordFile, decoder_for, encode_record
 from dataprep.spill.sorter import Sorter
 
@@ -23,11 +23,11 @@ class Bundle(msgspec.Struct, gc=False, array_like=True):
     key: str  # of its first task
     size: int  # in tasks
     cost: int
-    group: str | None  # see `Pass.group_of`
+    lane: str | None  # see `Work.lane_of`
     tasks: msgspec.Raw  # a list, which stays encoded on its way through the parent
 
 
-def task_list_type(work: Pass[Any]) -> Any:
+def task_list_type(work: Work[Any]) -> Any:
     """What a bundle's tasks are decoded as."""
     return GenericAlias(list, cast(Any, Task)[work.input_type])
 
@@ -39,18 +39,18 @@ def encode_tasks(tasks: list[Task[Any]]) -> msgspec.Raw:
 class TaskQueue:
     """Add all tasks before taking any."""
 
-    def __init__(self, work: Pass[Any], tasks: Iterable[Task[Any]] = ()) -> None:
+    def __init__(self, work: Work[Any], tasks: Iterable[Task[Any]] = ()) -> None:
         self._work = work
         self._decoder = decoder_for(task_list_type(work))
         self.tasks = 0
         self.cost = 0
-        self.costs_by_group = Counter[str]()
+        self.costs_by_lane = Counter[str]()
         self._waiting = 0  # bundles
         self._has_earlier_results = False
         # Long tasks go first, so that none is left to run alone at the end.
         self._long = Sorter(Bundle)
         self._short = RecordFile(Bundle)
-        self._in_groups = RecordFile(Bundle)
+        self._in_lanes = RecordFile(Bundle)
         self._unread: Iterator[Bundle] | None = None
         self._front: deque[Bundle] = deque()
         self.extend(tasks)
@@ -64,9 +64,9 @@ class TaskQueue:
         for bundle in self._bundles(tasks):
             self._waiting += 1
             self.cost += bundle.cost
-            if bundle.group is not None:
-                self._in_groups.append(bundle)
-                self.costs_by_group[bundle.group] += bundle.cost
+            if bundle.lane is not None:
+                self._in_lanes.append(bundle)
+                self.costs_by_lane[bundle.lane] += bundle.cost
             elif bundle.cost >= LONG_COST:
                 self._long.add(-(bundle.cost // LONG_COST), bundle)
             else:
@@ -74,16 +74,16 @@ class TaskQueue:
         self._short.extend(short)
 
     def _bundles(self, tasks: list[Task[Any]]) -> Iterator[Bundle]:
-        group_of = self._work.group_of
+        lane_of = self._work.lane_of
         for number, consecutive in groupby(tasks, key=attrgetter("bundle")):
             if number is None:
                 for task in consecutive:
-                    yield Bundle(task.key, 1, task.cost, group_of(task), encode_tasks([task]))
+                    yield Bundle(task.key, 1, task.cost, lane_of(task), encode_tasks([task]))
             else:
                 members = list(consecutive)
                 first = members[0]
                 cost = sum(task.cost for task in members)
-                yield Bundle(first.key, len(members), cost, group_of(first), encode_tasks(members))
+                yield Bundle(first.key, len(members), cost, lane_of(first), encode_tasks(members))
 
     def workload(self) -> Workload:
         bundles = self._all() if self._has_earlier_results else ()
@@ -115,4 +115,4 @@ class TaskQueue:
         self._waiting += len(bundles)
 
     def _all(self) -> Iterator[Bundle]:
-        return chain(self._long, self._short, self._in_groups)
+        return chain(self._long, self._short, self._in_lanes)

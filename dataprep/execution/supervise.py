@@ -16,7 +16,7 @@ from dataprep.execution.pool import Pool
 from dataprep.execution.progress import Progress
 from dataprep.execution.queue import TaskQueue
 from dataprep.execution.scratch import show_life
-from dataprep.execution.tasks import Pass
+from dataprep.execution.tasks import Work
 from dataprep.execution.worker import Fault
 from dataprep.logs import log
 from dataprep.spill.records import Block
@@ -35,7 +35,7 @@ class TasksFailed(DataprepError):
 
 
 def run_tasks(
-    work: Pass[Any], queue: TaskQueue, *, journal: Journal, results: ResultFile, scratch: Path, jobs: int | None
+    work: Work[Any], queue: TaskQueue, *, journal: Journal, results: ResultFile, scratch: Path, jobs: int | None
 ) -> int:
     """Add each task's result to `journal` and `results`. Returns how many earlier results turned out to be right."""
     if not queue:

@@ -56,7 +56,7 @@ class Workplace:
     report_progress: Callable[[float], None]  # takes the share of a long task that is done
 
 
-class Pass(ABC, Generic[Input]):
+class Work(ABC, Generic[Input]):
     """One kind of work. The object is copied to each worker, so load anything large in `start`."""
 
     name: ClassVar[str]  # of its folder in the journal
@@ -73,7 +73,7 @@ class Pass(ABC, Generic[Input]):
         msgspec.json.decode(result, type=msgspec.Raw)
         return True
 
-    def group_of(self, task: Task[Input]) -> str | None:
+    def lane_of(self, task: Task[Input]) -> str | None:
         """Tasks that are quick only in the order in which they were planned, as those of a compressed archive are."""
         return None
 

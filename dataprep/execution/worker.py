@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from dataprep.errors import DataprepError
 from dataprep.execution.journal import as_lines
 from dataprep.execution.queue import task_list_type
-from dataprep.execution.tasks import KEY_LENGTH, Pass, Task, Workplace
+from dataprep.execution.tasks import KEY_LENGTH, Task, Work, Workplace
 from dataprep.execution.watchdog import Watchdog
 from dataprep.spill.records import Block, decode_block
 
@@ -55,7 +55,7 @@ class _Done(BatchResult):
 class Setup:
     """What the parent tells each worker."""
 
-    work: Pass[Any]
+    work: Work[Any]
     scratch: str
     threads: int
     hang_seconds: float

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from dataprep.errors import UsageError
 from dataprep.execution.scratch import claim_out, scratch_folder
-from dataprep.passes.sequence import Tally, choose_passes, notes_of, run_passes
+from dataprep.passes.sequence import Tally, choose_stages, notes_of, run_stages
 from dataprep.plan import state
 from dataprep.plan.make import make_plan
 from dataprep.plan.request import Resources, check_device
 from dataprep.publish.summary import Summary, summarize
 from dataprep.publish.write import NothingKept, publish
-from dataprep.stages.items import Passes
+from dataprep.stages.items import Stages
 from dataprep.stages.overview import Plan, Request
 
 
@@ -22,8 +22,8 @@ def run_here(request: Request, out: Path, resources: Resources) -> Summary:
     claim_out(out)
     with scratch_folder(out) as scratch:
         state.begin_run(run, plan, out, scratch)
-        passes = choose_passes(plan.overview, out, resources.device)
-        tallies = run_passes(passes, plan, out, scratch=scratch, jobs=resources.jobs)
+        passes = choose_stages(plan.overview, out, resources.device)
+        tallies = run_stages(passes, plan, out, scratch=scratch, jobs=resources.jobs)
         return finish_run(run, plan, out, passes=passes, tallies=tallies, scratch=scratch, jobs=resources.jobs)
 
 
@@ -35,7 +35,7 @@ def plan_run(run: state.Run, out: Path, *, may_write: bool = True, jobs: int | N
 
 
 def finish_run(
-    run: state.Run, plan: Plan, out: Path, *, passes: Passes, tallies: list[Tally], scratch: Path, jobs: int | None
+    run: state.Run, plan: Plan, out: Path, *, passes: Stages, tallies: list[Tally], scratch: Path, jobs: int | None
 ) -> Summary:
     """Publish a plan whose items have been through `passes`."""
     earlier = state.published_run(out)

@@ -12,14 +12,14 @@ from dataprep.execution.supervise import TasksFailed
 from dataprep.executors.local import finish_run, plan_run
 from dataprep.files import taking_turns
 from dataprep.logs import log
-from dataprep.passes.sequence import choose_passes, run_passes
+from dataprep.passes.sequence import choose_stages, run_stages
 from dataprep.plan import state
 from dataprep.plan.request import Resources, check_device
 from dataprep.plan.stored import DamagedPlan, StoredPlan
 from dataprep.publish.summary import Summary, summarize_shard
 from dataprep.spill.records import RecordFile
 from dataprep.stages.catch_up import are_done, caught_up
-from dataprep.stages.items import Item, Passes
+from dataprep.stages.items import Item, Stages
 from dataprep.stages.overview import Plan, Request
 
 _LARGEST_SAMPLE = 4096
@@ -37,16 +37,16 @@ def run_shard(request: Request, out: Path, resources: Resources, shard: int) -> 
             raise DataprepError(f"a run with other settings is planning in {out}. Run one pipeline at a time in it.")
         stored.overview = replace(stored.overview, request=request)  # JSON loses values such as inf
 
-        passes = choose_passes(stored.overview, out, resources.device)
+        passes = choose_stages(stored.overview, out, resources.device)
         try:
-            tallies = run_passes(passes, stored.share(shard, shards), out, scratch=scratch, jobs=resources.jobs)
+            tallies = run_stages(passes, stored.share(shard, shards), out, scratch=scratch, jobs=resources.jobs)
         except (TasksFailed, PlanOutdated):
             state.mark_stale(run, out, scratch)
             raise
 
         # Our journal is written before we read the others', so of two that finish together, one sees it all.
         if not run.published or any(tally.ran for tally in tallies):
-            passes = choose_passes(stored.overview, out, resources.device)
+            passes = choose_stages(stored.overview, out, resources.device)
             if _seems_finished(stored, shards, out) and (plan := _plan_if_finished(stored, passes, out)):
                 return finish_run(run, plan, out, passes=passes, tallies=tallies, scratch=scratch, jobs=resources.jobs)
     return summarize_shard(out, tallies, shard=shard, shards=shards, was_published=run.published)
@@ -75,10 +75,10 @@ def _has_whole_plan(out: Path) -> bool:
 def _seems_finished(stored: StoredPlan, shards: int, out: Path) -> bool:
     """Most tasks learn from a sample that others are still at work, which takes little memory."""
     sample = stored.sample(min(stored.length // shards, _LARGEST_SAMPLE))
-    return are_done(choose_passes(stored.overview, out), sample, out)
+    return are_done(choose_stages(stored.overview, out), sample, out)
 
 
-def _plan_if_finished(stored: StoredPlan, passes: Passes, out: Path) -> Plan | None:
+def _plan_if_finished(stored: StoredPlan, passes: Stages, out: Path) -> Plan | None:
     items = RecordFile(Item)
     for item, is_ready in caught_up(passes, stored.items(), out):
         if not is_ready:

@@ -12,7 +12,7 @@ from dataprep.corrections.table import Correction
 from dataprep.dataset.manifest import Row
 from dataprep.execution.journal import Results
 from dataprep.execution.tasks import Task
-from dataprep.stages.items import Item, ItemPass
+from dataprep.stages.items import Item, Stage
 from dataprep.stages.rows import join_rows, rows_of
 from dataprep.wording import count, some
 
@@ -26,7 +26,7 @@ _MOST_NAMED = 10
 _PIECE_NUMBER = re.compile(r"_\d{5}$")
 
 
-class Correct(ItemPass[None]):
+class Correct(Stage[None]):
     """It needs no audio, so it has no tasks. Dropping and keeping are only noted here, and done when publishing."""
 
     name = "correct"

@@ -13,18 +13,18 @@ from dataprep.execution.scratch import show_life
 from dataprep.execution.supervise import run_tasks
 from dataprep.passes.convert.run import Convert
 from dataprep.passes.correct import Correct
-from dataprep.passes.listening.models import Placement
+from dataprep.passes.listening.models import ModelHost
 from dataprep.passes.packs.run import ConvertIntoPacks
 from dataprep.spill.records import Block, RecordFile, decode_block, encode_block
-from dataprep.stages.items import Item, ItemPass, Passes, in_batches
+from dataprep.stages.items import Item, Stage, Stages, in_batches
 from dataprep.stages.overview import Overview, Plan
 
 
-def choose_passes(overview: Overview, out: Path, device: str = "auto") -> Passes:
+def choose_stages(overview: Overview, out: Path, device: str = "auto") -> Stages:
     """The passes that a pipeline asks for. A new pass is added here."""
     recipe = overview.request.recipe
     listen = recipe.pipeline.listen
-    passes: Passes = []
+    passes: Stages = []
     # A pass is imported only where it is used, so that a run without models does not pay for them.
     if listen.align:
         from dataprep.passes.listening.align import Align
@@ -41,28 +41,28 @@ def choose_passes(overview: Overview, out: Path, device: str = "auto") -> Passes
     if listen.transcribe:
         from dataprep.passes.listening.transcribe import Transcribe
 
-        passes.append(Transcribe(recipe, out, Placement(overview.models["asr"], device)))
+        passes.append(Transcribe(recipe, out, ModelHost(overview.models["asr"], device)))
     if listen.check or listen.words:
         from dataprep.passes.listening.check import CheckText
 
-        passes.append(CheckText(recipe, out, Placement(overview.models["ctc"], device)))
+        passes.append(CheckText(recipe, out, ModelHost(overview.models["ctc"], device)))
     return passes
 
 
 class Tally(NamedTuple):
     """How much one pass did in this run."""
 
-    work: ItemPass[Any]
+    work: Stage[Any]
     ran: int
     reused: int
 
 
-def run_passes(passes: Passes, plan: Plan, out: Path, *, scratch: Path, jobs: int | None) -> list[Tally]:
+def run_stages(passes: Stages, plan: Plan, out: Path, *, scratch: Path, jobs: int | None) -> list[Tally]:
     """Do whatever the plan's items still need, and replace them with ones that hold all results."""
     return [_run_pass(work, plan, out, scratch, jobs) for work in passes]
 
 
-def _run_pass(work: ItemPass[Any], plan: Plan, out: Path, scratch: Path, jobs: int | None) -> Tally:
+def _run_pass(work: Stage[Any], plan: Plan, out: Path, scratch: Path, jobs: int | None) -> Tally:
     journal = Journal(out, work.name)
     all_results = journal.read(task.key for item in plan.items for task in work.tasks(item))
     queue = TaskQueue(work)
@@ -87,7 +87,7 @@ def _run_pass(work: ItemPass[Any], plan: Plan, out: Path, scratch: Path, jobs: i
 
 
 def _with_results(
-    items: RecordFile[Item], work: ItemPass[Any], all_results: ResultFile, jobs: int | None
+    items: RecordFile[Item], work: Stage[Any], all_results: ResultFile, jobs: int | None
 ) -> RecordFile[Item]:
     finished = RecordFile(Item)
     if work.can_apply_in_workers() and can_fork():  # a spawned worker could not open the results
@@ -99,17 +99,17 @@ def _with_results(
     return finished
 
 
-def _apply_to_block(work: ItemPass[Any], all_results: ResultFile, block: Block) -> Block:
+def _apply_to_block(work: Stage[Any], all_results: ResultFile, block: Block) -> Block:
     return _apply(work, all_results, decode_block(block, Item))
 
 
-def _apply(work: ItemPass[Any], all_results: ResultFile, items: list[Item]) -> Block:
+def _apply(work: Stage[Any], all_results: ResultFile, items: list[Item]) -> Block:
     results = all_results.find(work.tasks_by_key(items))
     for item in items:
         work.apply(item, results)
     return encode_block(items)
 
 
-def notes_of(passes: Iterable[ItemPass[Any]]) -> Iterator[str]:
+def notes_of(passes: Iterable[Stage[Any]]) -> Iterator[str]:
     for work in passes:
         yield from work.notes()

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from dataprep.execution.journal import Journal, ResultFile
-from dataprep.stages.items import Item, ItemPass, Passes, in_batches
+from dataprep.stages.items import Item, Stage, Stages, in_batches
 
 
 def caught_up(
-    passes: Passes, items: Iterable[Item], out: Path, *, copying: bool = False
+    passes: Stages, items: Iterable[Item], out: Path, *, copying: bool = False
 ) -> Iterator[tuple[Item, bool]]:
     """Each item with its results, and whether it is ready to be published.
 
@@ -24,7 +24,7 @@ def caught_up(
         yield from ((item, id(item) in identities) for item in batch)
 
 
-def are_done(passes: Passes, items: list[Item], out: Path) -> bool:
+def are_done(passes: Stages, items: list[Item], out: Path) -> bool:
     """As `caught_up` with `copying`, for a few items. It holds only their own results."""
     for work in passes:
         results = Journal(out, work.name).read(work.tasks_by_key(items))
@@ -33,7 +33,7 @@ def are_done(passes: Passes, items: list[Item], out: Path) -> bool:
     return True
 
 
-def _catch_up(items: list[Item], work: ItemPass[Any], journaled: ResultFile, *, copying: bool) -> list[Item]:
+def _catch_up(items: list[Item], work: Stage[Any], journaled: ResultFile, *, copying: bool) -> list[Item]:
     """Returns the items for which this pass is done."""
     tasks = work.tasks_by_key(items)
     results = journaled.find(tasks)

@@ -11,7 +11,7 @@ import msgspec
 from dataprep.corpus.records import Recording
 from dataprep.dataset.manifest import Rejection, Row
 from dataprep.execution.journal import Results
-from dataprep.execution.tasks import Input, Pass, Task
+from dataprep.execution.tasks import Input, Task, Work
 from dataprep.listen.records import Hearing
 from dataprep.sources.entries import turn_of
 from dataprep.spill.records import RecordFile
@@ -70,7 +70,7 @@ def in_order_of_reading(items: Iterable[Item]) -> RecordFile[Item]:
     return sorter.to_file()
 
 
-class ItemPass(Pass[Input]):
+class Stage(Work[Input]):
     """A pass of `prepare`. These methods run in the parent process, on every run, so they must be cheap."""
 
     @abstractmethod
@@ -108,4 +108,4 @@ class ItemPass(Pass[Input]):
             return True
 
 
-Passes = list[ItemPass[Any]]
+Stages = list[Stage[Any]]

@@ -41,7 +41,7 @@ class Outcome(msgspec.Struct, frozen=True, gc=False, array_like=True):
     source_channels: int = 0
     revision: int = 0  # of the code that converted it: see upgrades.py
     fill: Fill | None = None  # which gaps in the time stamps were filled, if the file has any
-    origin: str = ""  # these two say which file it was made from; see RecordingPass
+    origin: str = ""  # these two say which file it was made from; see RecordingStage
     content: str = ""
     pack: str = ""  # stands for the recordings that it was packed with
 

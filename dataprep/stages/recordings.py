@@ -18,14 +18,14 @@ from dataprep.execution import watchdog
 from dataprep.execution.tasks import Result, Task, Workload, Workplace
 from dataprep.sources.entries import BadMember, turn_of
 from dataprep.sources.source import Source
-from dataprep.stages.items import ItemPass
+from dataprep.stages.items import Stage
 from dataprep.stages.overview import Overview
 from dataprep.wording import count
 
 Found = TypeVar("Found", bound=msgspec.Struct)
 
 
-class RecordingPass(ItemPass[Recording], Generic[Found]):
+class RecordingStage(Stage[Recording], Generic[Found]):
     input_type = Recording
     unit = "recording"
     found_type: ClassVar[Any]  # a struct with the text fields `origin` and `content`, which default to ""
@@ -76,7 +76,7 @@ class RecordingPass(ItemPass[Recording], Generic[Found]):
         new = f", and {self.doing.lower()} {workload.tasks - moved:,} more," if moved < workload.tasks else ""
         return f"DATA is another folder than before: comparing {count(moved, 'recording')} by content{new}"
 
-    def group_of(self, task: Task[Recording]) -> str | None:
+    def lane_of(self, task: Task[Recording]) -> str | None:
         turn = turn_of(task.input.file) if self.overview.has_turns else None
         return turn.group if turn else None
 

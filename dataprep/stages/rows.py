@@ -8,7 +8,7 @@ from dataprep.corpus.records import Clip, Recording
 from dataprep.dataset.manifest import Rejection, Row
 from dataprep.execution.journal import Results
 from dataprep.execution.tasks import Input, Task
-from dataprep.stages.items import Item, ItemPass
+from dataprep.stages.items import Item, Stage
 from dataprep.stages.merged import restore_origin
 from dataprep.stages.outcome import Outcome, Piece, decode_outcome
 
@@ -44,7 +44,7 @@ def rows_of(item: Item) -> list[Row]:
     return item.rows
 
 
-class ClipPass(ItemPass[Input]):
+class ClipStage(Stage[Input]):
     """A pass that looks at each converted clip, and adds to its row."""
 
     unit = "clip"

@@ -27,13 +27,13 @@ from dataprep.spill.records import RecordFile
 from dataprep.stages.items import Item
 from dataprep.stages.outcome import Outcome, Piece
 from dataprep.stages.overview import Overview
-from dataprep.stages.recordings import RecordingPass
+from dataprep.stages.recordings import RecordingStage
 from dataprep.wording import count
 
 _QUICK_TO_CHECK = ("wav", "flac", "mp3")
 
 
-class Convert(RecordingPass[Outcome]):
+class Convert(RecordingStage[Outcome]):
     name = "convert"
     doing = "Converting"
     done = "converted"

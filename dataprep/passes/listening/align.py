@@ -11,7 +11,7 @@ from dataprep.listen.align import VERSION, align_script, script_refusal
 from dataprep.listen.records import Alignment, Hearing, Sentence, Unaligned, Unspoken
 from dataprep.passes.listening.samples import spoken_language
 from dataprep.passes.listening.segments import part_of, reject, replace_clips
-from dataprep.stages.items import Item, ItemPass
+from dataprep.stages.items import Item, Stage
 from dataprep.stages.overview import Overview
 from dataprep.wording import clock_time, count, length
 
@@ -25,7 +25,7 @@ class Script(msgspec.Struct, frozen=True):
     hearing: Hearing | None  # None where the model cannot read the text
 
 
-class Align(ItemPass[Script]):
+class Align(Stage[Script]):
     name = "align"
     input_type = Script
     doing = "Aligning"

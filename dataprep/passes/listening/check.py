@@ -11,7 +11,7 @@ from dataprep.execution.tasks import Task, Workplace, make_key
 from dataprep.listen.check import MISMATCH_LIMIT, VERSION, Checker
 from dataprep.listen.records import Check, Progress, Speech
 from dataprep.passes.listening.model_pass import ModelPass
-from dataprep.passes.listening.models import Placement
+from dataprep.passes.listening.models import ModelHost
 from dataprep.passes.listening.samples import StoredClip
 from dataprep.settings.load import Recipe
 from dataprep.stages.texts import Cleaner, clean_text_of, make_cleaner
@@ -22,7 +22,7 @@ class CheckText(ModelPass):
     doing = "Checking"
     done = "checked"
 
-    def __init__(self, recipe: Recipe, out: Path, placement: Placement) -> None:
+    def __init__(self, recipe: Recipe, out: Path, placement: ModelHost) -> None:
         super().__init__(recipe, out, placement)
         self._settings = recipe.pipeline.listen
 

@@ -11,12 +11,12 @@ from dataprep.execution.journal import Results
 from dataprep.execution.tasks import Task, make_key
 from dataprep.listen.align import HEARING_VERSION, VERSION, Aligner, script_refusal
 from dataprep.listen.records import Hearing
-from dataprep.passes.listening.models import Placement
+from dataprep.passes.listening.models import ModelHost
 from dataprep.passes.listening.samples import BufferSamples, decode_recording, progress_of, spoken_language
 from dataprep.passes.listening.segments import audio_identity, whole_clips
 from dataprep.stages.items import Item
 from dataprep.stages.overview import Overview
-from dataprep.stages.recordings import RecordingPass
+from dataprep.stages.recordings import RecordingStage
 
 _LETTERS_A_SECOND = 15
 _MODEL_COST_FACTOR = 500  # the model takes about this many times as long as converting
@@ -34,7 +34,7 @@ class Heard(msgspec.Struct, frozen=True):
     content: str = ""
 
 
-class Hear(RecordingPass[Heard]):
+class Hear(RecordingStage[Heard]):
     name = "hear"
     doing = "Listening to"
     done = "listened to"
@@ -42,7 +42,7 @@ class Hear(RecordingPass[Heard]):
 
     def __init__(self, overview: Overview, device: str) -> None:
         super().__init__(overview)
-        self._placement = Placement(overview.models["ctc"], device)
+        self._placement = ModelHost(overview.models["ctc"], device)
 
     def tasks(self, item: Item) -> list[Task[Recording]]:
         recording = whole_clips(item.recording, with_text=True)

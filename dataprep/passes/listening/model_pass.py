@@ -11,19 +11,19 @@ from dataprep.dataset.clips import ClipStore
 from dataprep.dataset.manifest import Row
 from dataprep.execution.tasks import Result, Task
 from dataprep.listen.records import RATE, Progress, Speech
-from dataprep.passes.listening.models import Placement
+from dataprep.passes.listening.models import ModelHost
 from dataprep.passes.listening.samples import MODEL_COST_A_SECOND, StoredClip, open_speech, progress_of, spoken_language
 from dataprep.settings.load import Recipe
-from dataprep.stages.rows import ClipPass
+from dataprep.stages.rows import ClipStage
 from dataprep.wording import count
 
 _MOST_REASONS_SHOWN = 5
 
 
-class ModelPass(ClipPass[StoredClip]):
+class ModelPass(ClipStage[StoredClip]):
     input_type = StoredClip
 
-    def __init__(self, recipe: Recipe, out: Path, placement: Placement) -> None:
+    def __init__(self, recipe: Recipe, out: Path, placement: ModelHost) -> None:
         self.recipe = recipe
         self.placement = placement
         self.skipped = Counter[str]()  # why the model gave no answer, and for how many clips

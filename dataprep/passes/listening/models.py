@@ -33,7 +33,7 @@ def fetch_models(recipe: Recipe) -> dict[str, Model]:
     return models
 
 
-class Placement:
+class ModelHost:
     """Where a pass runs its model."""
 
     def __init__(self, model: Model, device: str) -> None:

@@ -12,7 +12,7 @@ from dataprep.execution.tasks import Task, make_key
 from dataprep.passes.listening.samples import decode_recording
 from dataprep.passes.listening.segments import audio_identity, part_of, reject, replace_clips, whole_clips
 from dataprep.stages.items import Item
-from dataprep.stages.recordings import RecordingPass
+from dataprep.stages.recordings import RecordingStage
 
 VERSION = 1
 
@@ -25,7 +25,7 @@ class Pauses(msgspec.Struct, frozen=True):
     content: str = ""
 
 
-class FindPauses(RecordingPass[Pauses]):
+class FindPauses(RecordingStage[Pauses]):
     name = "pauses"
     doing = "Looking for pauses in"
     done = "searched for pauses"
