@@ -12,7 +12,7 @@ import dataprep
 from dataprep import training
 from dataprep.dataset.codes import OWN_REASONS, WARNINGS
 from dataprep.dataset.manifest import STORED_FIELDS
-from dataprep.settings.load import SETTINGS
+from dataprep.settings.keys import SETTINGS
 from tests.helpers import ROOT, SAMPLE, cli
 
 PATHS = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]

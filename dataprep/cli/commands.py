@@ -8,12 +8,15 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dataprep.errors import DataprepError, UsageError
 from dataprep.files import printable
 from dataprep.logs import inert, log, setup_logging
 from dataprep.wording import count
+
+if TYPE_CHECKING:
+    from dataprep.stages.overview import Request
 
 
 def _show(result: object) -> None:
@@ -26,29 +29,39 @@ def _write(text: str) -> None:
     sys.stdout.flush()
 
 
-def _settings(arguments: Namespace) -> dict[str, Any]:
-    from dataprep.settings.load import Typed
+def _settings(arguments: Namespace) -> list[tuple[str, Any]]:
+    """--set, and the flags that are short for a setting."""
+    from dataprep.plan.request import shortcut_settings
+    from dataprep.settings.changes import Typed
 
-    settings: dict[str, Any] = {}
+    settings: list[tuple[str, Any]] = []
     for setting in arguments.set:
         key, equals, value = setting.partition("=")
         if not equals:
             raise UsageError(f"--set {setting} has no value. Write --set KEY=VALUE, as in --set text.mode=strip.")
-        settings[key.strip()] = Typed(value)
-    return settings
-
-
-def _run_settings(arguments: Namespace) -> dict[str, Any]:
-    """--set, and the flags that are short for a setting."""
-    from dataprep.plan.request import shortcut_settings
-
-    return _settings(arguments) | shortcut_settings(
+        settings.append((key.strip(), Typed(value)))
+    flags = shortcut_settings(
         sample_rate=arguments.sample_rate,
         format=arguments.format,
         pack=arguments.pack,
         check=arguments.check,
         align=arguments.align,
         transcribe=arguments.transcribe,
+    )
+    return [*settings, *flags.items()]
+
+
+def _request(arguments: Namespace) -> "Request":
+    from dataprep.plan.request import make_request
+
+    return make_request(
+        arguments.data,
+        arguments.out,
+        pipeline=arguments.pipeline,
+        settings=_settings(arguments),
+        transcripts=arguments.transcripts,
+        corrections=arguments.corrections,
+        layout=arguments.layout,
     )
 
 
@@ -64,51 +77,42 @@ def _show_summary(run: Callable[[], object]) -> int:
 
 
 def prepare(arguments: Namespace) -> int:
-    from dataprep.engine.run import prepare
+    from dataprep.engine.run import carry_out
     from dataprep.plan.request import Resources, choose_shard
 
-    resources = Resources(jobs=arguments.jobs, shards=arguments.shards)
-    if not arguments.dry_run and (shard := choose_shard(resources.shards, arguments.shard)) is not None:
+    out = Path(arguments.out)
+    resources = Resources(jobs=arguments.jobs, shards=arguments.shards, device=arguments.device)
+    if arguments.dry_run:
+        from dataprep.engine.dry_run import dry_run
+
+        return _show_summary(lambda: dry_run(_request(arguments), out))
+    shard = choose_shard(resources.shards, arguments.shard)
+    if shard is not None:
         setup_logging(tag=f"shard {shard}/{resources.shards}")
-    return _show_summary(
-        lambda: prepare(
-            arguments.data,
-            arguments.out,
-            arguments.pipeline,
-            settings=_run_settings(arguments),
-            transcripts=arguments.transcripts,
-            corrections=arguments.corrections,
-            device=arguments.device,
-            jobs=resources.jobs,
-            shards=resources.shards,
-            shard=arguments.shard,
-            dry_run=arguments.dry_run,
-            strict=arguments.strict,
-        )
-    )
+    return _show_summary(lambda: carry_out(_request(arguments), out, resources, shard=shard, strict=arguments.strict))
 
 
 def update(arguments: Namespace) -> int:
-    from dataprep.engine.update import update
+    from dataprep.engine.run import carry_out
+    from dataprep.engine.update import repeat_request
     from dataprep.plan.request import Resources
 
+    out = Path(arguments.out)
     resources = Resources(jobs=arguments.jobs, device=arguments.device)
-    return _show_summary(lambda: update(Path(arguments.out), _run_settings(arguments), resources))
+    request = repeat_request(out, _settings(arguments), transcripts=arguments.transcripts, layout=arguments.layout)
+    if arguments.dry_run:
+        from dataprep.engine.dry_run import dry_run
+
+        return _show_summary(lambda: dry_run(request, out))
+    return _show_summary(lambda: carry_out(request, out, resources))
 
 
 def submit(arguments: Namespace) -> int:
     from dataprep.executors import submit
-    from dataprep.plan.request import Resources, make_request
+    from dataprep.plan.request import Resources
 
     resources = Resources(jobs=arguments.jobs, shards=arguments.shards)
-    request = make_request(
-        arguments.data,
-        arguments.out,
-        pipeline=arguments.pipeline,
-        settings=_run_settings(arguments),
-        transcripts=arguments.transcripts,
-        corrections=arguments.corrections,
-    )
+    request = _request(arguments)
     options = []
     if resources.jobs:
         options += ["--jobs", str(resources.jobs)]

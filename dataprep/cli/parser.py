@@ -61,6 +61,7 @@ def _make_parser(values: int | str) -> argparse.ArgumentParser:
     _add_setting_options(update, values)
     _add_listening_options(update)
     _add_machine_options(update)
+    update.add_argument("--dry-run", action="store_true", help="show what would be kept, and what each limit removes")
 
     submit = command("submit", "run prepare as a SLURM array job", on_dataset=False)
     submit.usage = "%(prog)s DATA OUT --shards K [options] [-- SBATCH-OPTIONS]"
@@ -107,8 +108,6 @@ def _add_run_options(parser: argparse.ArgumentParser, values: int | str, dry_run
     add = making.add_argument
     add("--pipeline", default="default", metavar="NAME|FILE", help="default, asr, tts, codec, longform or a TOML file")
     _add_setting_options(making, values)
-    tables = "use these tables, not those in DATA"
-    add("--transcripts", action="extend", nargs=values, default=[], metavar="FILE", help=tables)
     add("--corrections", metavar="FILE", help="clips to drop, keep or change (default: OUT/corrections.csv)")
 
     _add_listening_options(parser)
@@ -131,8 +130,11 @@ def _add_setting_options(group: Any, values: int | str) -> None:
     group.add_argument("--sample-rate", type=int, metavar="HZ", help="instead of the pipeline's")
     group.add_argument("--format", choices=("wav", "flac"), help="instead of the pipeline's")
     group.add_argument("--pack", action="store_true", help="put the clips into tar files, rather than one file each")
-    explanation = "change a setting, as in text.mode=strip"
+    explanation = "change a setting, as in text.mode=strip; KEY+=ITEM and KEY-=ITEM change one item of a list"
     group.add_argument("--set", action="extend", nargs=values, default=[], metavar="KEY=VALUE", help=explanation)
+    tables = "use these tables, not those in DATA"
+    group.add_argument("--transcripts", action="extend", nargs=values, default=[], metavar="FILE", help=tables)
+    group.add_argument("--layout", metavar="FILE", help="read DATA as this file states, and guess nothing")
 
 
 def _add_machine_options(group: Any) -> None:

@@ -13,6 +13,8 @@ from dataprep.executors.shard import run_shard
 from dataprep.files import StrPath
 from dataprep.plan.request import Resources, choose_shard, make_request, shortcut_settings
 from dataprep.publish.summary import Summary
+from dataprep.settings.changes import in_order
+from dataprep.stages.overview import Request
 from dataprep.wording import count
 
 
@@ -27,6 +29,7 @@ def prepare(
     settings: Mapping[str, Any] | None = None,
     transcripts: StrPath | Sequence[StrPath] = (),
     corrections: StrPath | None = None,
+    layout: StrPath | None = None,
     check: bool = False,
     align: bool = False,
     transcribe: bool = False,
@@ -49,6 +52,7 @@ def prepare(
         settings: Changes to the pipeline, as in `{"text.mode": "strip"}`.
         transcripts: Tables to use instead of those in `data`.
         corrections: A table of clips to drop, keep or change, instead of corrections.csv in `out`.
+        layout: A file that states how `data` is laid out, so that nothing is guessed.
         check: Score how well each text fits its audio. This and the next two need the `listen` extra.
         align: Cut long recordings into the sentences of their scripts.
         transcribe: Give clips without text a transcript from Whisper.
@@ -73,18 +77,22 @@ def prepare(
     flags = shortcut_settings(
         sample_rate=sample_rate, format=format, pack=pack, check=check, align=align, transcribe=transcribe
     )
-    settings = {**(settings or {}), **flags}
+    changes = [*in_order(settings or {}), *flags.items()]
     tables = [transcripts] if isinstance(transcripts, str | os.PathLike) else transcripts
     resources = Resources(jobs=jobs, shards=shards, device=device)
-    request = make_request(data, out, pipeline=pipeline, settings=settings, transcripts=tables, corrections=corrections)
+    request = make_request(
+        data, out, pipeline=pipeline, settings=changes, transcripts=tables, corrections=corrections, layout=layout
+    )
     if dry_run:
         return describe_only(request, Path(out))
-    shard = choose_shard(shards, shard)
-    if shard is None:
-        summary = run_here(request, Path(out), resources)
-    else:
-        summary = run_shard(request, Path(out), resources, shard)
-    check_summary(summary, strict=strict)
+    return carry_out(request, Path(out), resources, shard=choose_shard(shards, shard), strict=strict)
+
+
+def carry_out(
+    request: Request, out: Path, resources: Resources, *, shard: int | None = None, strict: bool = False
+) -> Summary:
+    summary = run_here(request, out, resources) if shard is None else run_shard(request, out, resources, shard)
+    _check_summary(summary, strict=strict)
     return summary
 
 
@@ -96,7 +104,7 @@ class Shortfall(DataprepError):
         self.summary = summary
 
 
-def check_summary(summary: Summary, *, strict: bool) -> None:
+def _check_summary(summary: Summary, *, strict: bool) -> None:
     rejections = summary.out / REJECTED
     if summary.published and not summary.clips:
         raise Shortfall(f"no clip was kept. {rejections} has each reason.", summary)

@@ -1,7 +1,7 @@
 """Turn a caller's arguments into one checked request."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,8 @@ from dataprep.execution.scratch import check_out
 from dataprep.files import StrPath, printable
 from dataprep.listen.models import choose_device
 from dataprep.passes.listening.models import needed_models
-from dataprep.settings.load import BUILT_IN, Recipe, Typed, load_recipe, pipeline_path
+from dataprep.settings.changes import Changes, Typed, in_order
+from dataprep.settings.load import BUILT_IN, Recipe, load_recipe, pipeline_path
 from dataprep.sources.remote.urls import is_url
 from dataprep.sources.source import check_data, full_name
 from dataprep.stages.overview import Request
@@ -55,23 +56,24 @@ def make_request(
     out: StrPath,
     *,
     pipeline: StrPath,
-    settings: Mapping[str, Any],
+    settings: Changes,
     transcripts: Sequence[StrPath],
     corrections: StrPath | None = None,
+    layout: StrPath | None = None,
     recipe: Recipe | None = None,
 ) -> Request:
     """Give a `recipe` only where `pipeline` and `settings` have been loaded already."""
     if not os.fspath(data) or not os.fspath(out):
         raise UsageError("DATA or OUT is an empty string. Name both folders.")
     if recipe is None:
-        recipe = load_recipe(pipeline, settings)
+        recipe = load_recipe(pipeline, settings, layout=layout)
         path = pipeline_path(pipeline)
         pipeline = path.stem if path.parent == BUILT_IN else path
     check_data(data)
     check_out(Path(out), None if is_url(data) else Path(data))
     tables = [os.path.abspath(table) for table in transcripts]
     options = [] if pipeline == "default" else ["--pipeline", os.fspath(pipeline)]
-    for key, value in settings.items():
+    for key, value in in_order(settings):
         options += ["--set", f"{key}={_as_typed(key, value)}"]
     for table in tables:
         options += ["--transcripts", table]
@@ -80,6 +82,9 @@ def make_request(
             raise UsageError(f"the corrections {corrections} are not a file. Check the path, or make an empty file.")
         corrections = os.path.abspath(corrections)
         options += ["--corrections", corrections]
+    if layout is not None:
+        layout = os.path.abspath(layout)
+        options += ["--layout", layout]
     shown = [printable(option) for option in options]
     return Request(
         data=os.fsencode(full_name(data)),
@@ -88,6 +93,7 @@ def make_request(
         options=shown,
         raw_options=None if shown == options else [os.fsencode(option) for option in options],
         corrections=None if corrections is None else os.fsencode(corrections),
+        layout=None if layout is None else os.fsencode(layout),
     )
 
 

@@ -40,6 +40,7 @@ from dataprep.publish.steps import final_rows
 from dataprep.publish.totals import Totals
 from dataprep.report.page import render_report
 from dataprep.report.statistics import Statistics, gather_statistics
+from dataprep.settings.keys import as_document
 from dataprep.settings.schema import Pipeline
 from dataprep.spill.hashes import distinct
 from dataprep.spill.records import Block, encode_block
@@ -118,7 +119,7 @@ def _describe(plan: Plan, written: _Written, *, notes: list[str], reasons: Count
     corrections = checksum_of(plan.overview.corrections)
     return {
         "format_version": PACKED_FORMAT if plan.overview.is_packed else LOOSE_FORMAT,
-        "pipeline": msgspec.to_builtins(plan.overview.request.recipe.pipeline),
+        "pipeline": as_document(plan.overview.request.recipe.pipeline),
         "versions": _versions(plan.overview.request.recipe.pipeline),
         **({"models": models} if models else {}),
         **({"corrections_checksum": corrections} if corrections else {}),

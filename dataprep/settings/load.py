@@ -4,13 +4,10 @@ import codecs
 import math
 import os
 import tomllib
-from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
-
-import msgspec
+from typing import Any
 
 from dataprep.audio.measure import MEASURES
 from dataprep.audio.records import Audio
@@ -19,8 +16,11 @@ from dataprep.audio.vad import model_package
 from dataprep.dataset.codes import WARNINGS
 from dataprep.errors import UsageError, suggestion
 from dataprep.files import StrPath, printable
-from dataprep.settings.schema import PIPELINE_VERSION, Pipeline, Section
+from dataprep.settings.changes import Changes, apply_change, in_order
+from dataprep.settings.keys import as_document, check_keys, from_document
+from dataprep.settings.schema import PIPELINE_VERSION, Pipeline
 from dataprep.settings.steps import BoundStep, bind
+from dataprep.wording import some
 
 _PACKAGE = Path(__file__).parents[1]
 # Inside the package in a wheel, and beside it in a checkout.
@@ -36,7 +36,7 @@ class Recipe:
     raw_folders: tuple[bytes, ...] = ()  # see `folders`; the first release did not record these
 
     def folders(self) -> list[str]:
-        """The pipeline file's folder, and then the one in which the command was given."""
+        """The pipeline file's folder, that of a layout's file, and then the one in which the command was given."""
         return [os.fsdecode(folder) for folder in self.raw_folders] or [self.folder, os.getcwd()]
 
     def audio_steps(self, *, from_file: bool = False) -> list[BoundStep]:
@@ -50,10 +50,6 @@ class Recipe:
         return [bind(step, built_in={}, returns=str, folders=self.folders()) for step in self.pipeline.text.steps]
 
 
-class Typed(str):
-    """A value from the command line, which means text or TOML according to its key."""
-
-
 def pipeline_path(name: StrPath) -> Path:
     known = {path.stem: path for path in BUILT_IN.glob("*.toml")}
     if isinstance(name, str) and name in known:
@@ -63,15 +59,17 @@ def pipeline_path(name: StrPath) -> Path:
     return Path(name).absolute()
 
 
-def load_recipe(name: StrPath, overrides: Mapping[str, Any], working_folder: str | None = None) -> Recipe:
+def load_recipe(
+    name: StrPath, changes: Changes, working_folder: str | None = None, layout: StrPath | None = None
+) -> Recipe:
+    """The layouts in the file `layout` take the place of the pipeline's own."""
     path = pipeline_path(name)
-    try:
-        document = _read(path)
-        _check_keys(document, Pipeline, "")
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
-    folders = (os.fsencode(path.parent), os.fsencode(working_folder or os.getcwd()))
-    recipe = Recipe(_make_pipeline(document, overrides), printable(str(path.parent)), folders)
+    document = _read_checked(path)
+    folders = [path.parent, Path(working_folder or os.getcwd())]
+    if layout is not None:
+        document["layout"] = read_layouts(layout)
+        folders.insert(1, Path(layout).absolute().parent)
+    recipe = Recipe(_make_pipeline(document, changes), printable(str(path.parent)), tuple(map(os.fsencode, folders)))
     try:
         _check_together(recipe)
     except UsageError as error:
@@ -79,17 +77,36 @@ def load_recipe(name: StrPath, overrides: Mapping[str, Any], working_folder: str
     return recipe
 
 
-def change_recipe(recipe: Recipe, overrides: Mapping[str, Any]) -> Recipe:
-    changed = replace(recipe, pipeline=_make_pipeline(msgspec.to_builtins(recipe.pipeline), overrides))
+def change_recipe(recipe: Recipe, changes: Changes) -> Recipe:
+    changed = replace(recipe, pipeline=_make_pipeline(as_document(recipe.pipeline), changes))
     _check_together(changed)
     return changed
 
 
-def _make_pipeline(document: dict[str, Any], overrides: Mapping[str, Any]) -> Pipeline:
-    for key, value in overrides.items():
-        _override(document, key, deepcopy(value))  # a later one may reach inside this value
-    _check_keys(document, Pipeline, "")
-    return msgspec.convert(document, Pipeline)
+def read_layouts(path: StrPath) -> list[dict[str, Any]]:
+    if not os.path.isfile(path):
+        raise UsageError(f"the layout {path} is not a file. Make one with `dataprep layout DATA > FILE`.")
+    document = _read_checked(Path(path))
+    if others := sorted(document.keys() - {"layout", "version"}):
+        raise UsageError(f"{path} has {some(others)} beside its layouts. Give such a file as --pipeline.")
+    if not document.get("layout"):
+        raise UsageError(f"{path} states no layout. Begin each with the line [[layout]].")
+    return list(document["layout"])
+
+
+def _make_pipeline(document: dict[str, Any], changes: Changes) -> Pipeline:
+    for key, value in in_order(changes):
+        apply_change(document, key, deepcopy(value))  # a later one may reach inside this value
+    return from_document(document)
+
+
+def _read_checked(path: Path) -> dict[str, Any]:
+    try:
+        document = _read(path)
+        check_keys(document)
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+    return document
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -105,87 +122,6 @@ def _read(path: Path) -> dict[str, Any]:
     if isinstance(version, int) and version > PIPELINE_VERSION:
         raise UsageError(f"it is of version {version}, and this dataprep reads {PIPELINE_VERSION}. Upgrade dataprep.")
     return document
-
-
-def _fields(section: type[Section]) -> dict[str, Any]:
-    return {field.name: field.type for field in msgspec.structs.fields(section)}
-
-
-def _is_section(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Section)
-
-
-SETTINGS = {
-    f"{name}.{key}": kind
-    for name, section in _fields(Pipeline).items()
-    if _is_section(section)
-    for key, kind in _fields(section).items()
-}
-
-
-def _unknown(key: str) -> UsageError:
-    elsewhere = [known for known in SETTINGS if known.endswith("." + key.rpartition(".")[2])]
-    section = [known for known in SETTINGS if known.startswith(key.partition(".")[0] + ".")]
-    choices = elsewhere or section or (SETTINGS if "." in key else _fields(Pipeline))
-    return UsageError(f"there is no setting {key}. {suggestion(elsewhere[0] if elsewhere else key, choices)}")
-
-
-def _check_keys(table: dict[str, Any], section: type[Section], prefix: str) -> None:
-    fields = _fields(section)
-    for key, value in table.items():
-        if key not in fields:
-            raise _unknown(prefix + key)
-        if _is_section(fields[key]) and isinstance(value, dict):
-            _check_keys(value, fields[key], f"{key}.")
-            continue
-        try:
-            msgspec.convert(value, fields[key])
-        except msgspec.ValidationError as error:
-            choices = ", ".join(_choices(fields[key]))
-            hint = f" Its words are: {choices}." if choices else ""
-            raise UsageError(f"{prefix}{key} cannot be {value!r}: {error}.{hint}".replace("`", "")) from None
-
-
-def _choices(kind: Any) -> list[str]:
-    if get_origin(kind) is Literal:
-        return list(get_args(kind))
-    return [choice for part in get_args(kind) for choice in _choices(part)]
-
-
-def _override(document: dict[str, Any], key: str, value: Any) -> None:
-    """`key` is SECTION.SETTING, or reaches inside one: text.replace.OLD, or audio.steps.STEP.ARGUMENT."""
-    name, _, rest = key.partition(".")
-    setting, _, inner = rest.partition(".")
-    kind = SETTINGS.get(f"{name}.{setting}")
-    if kind is None or (inner and setting not in ("steps", "replace")):
-        raise _unknown(key)
-    section = document.setdefault(name, {})
-    if not inner:
-        section[setting] = _interpret(value, kind) if isinstance(value, Typed) else value
-    elif setting == "replace":
-        section[setting] = {**section.get(setting, {}), inner: str(value)}
-    else:
-        use, _, argument = inner.rpartition(".")
-        steps = [step for step in section.get("steps", []) if step.get("use") == use]
-        if not steps:
-            raise UsageError(f"{key} names no step of this pipeline. Write {name}.steps.STEP.ARGUMENT=VALUE.")
-        for step in steps:
-            step[argument] = _interpret(value, Any) if isinstance(value, Typed) else value
-
-
-def _interpret(typed: Typed, kind: Any) -> Any:
-    text = str(typed)
-    if printable(text) != text:
-        raise UsageError(f"the setting {printable(text)} is not UTF-8. In a pattern, write ? for such a character.")
-    if text == "none" and type(None) in get_args(kind):
-        return None
-    try:
-        value = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        value = text
-    if get_origin(kind) is list and not isinstance(value, list):
-        return [item.strip() for item in text.strip("[]").split(",") if item.strip()]
-    return text if kind == str | None and not isinstance(value, str) else value
 
 
 def _check_together(recipe: Recipe) -> None:

@@ -78,6 +78,8 @@ class SelectSettings(Section, frozen=True):
     require_text: bool = False
     drop_duplicates: bool = False
     drop_warnings: list[str] = []
+    where: str | None = None
+    # Stored runs have these limits by name. Those on any other column are gathered in `other_limits`.
     min_duration: float | None = None
     max_duration: float | None = None
     min_chars_per_second: float | None = None
@@ -97,11 +99,12 @@ class SelectSettings(Section, frozen=True):
     max_mismatch: float | None = None
     max_hours: Hours | None = None
     max_hours_per_speaker: Hours | None = None
+    other_limits: dict[str, float] = {}
 
     def limits(self) -> dict[str, float]:
-        """The limits that are set on a clip's own measurements."""
+        """The limits that are set on a clip's own columns."""
         keys = (key for key in self.__struct_fields__ if key.startswith(("min_", "max_")) and key not in _HOURS)
-        return {key: limit for key in keys if (limit := getattr(self, key)) is not None}
+        return {key: limit for key in keys if (limit := getattr(self, key)) is not None} | self.other_limits
 
     def hour_limits(self) -> dict[str, float]:
         """The limits that are set on the size of the training split."""
@@ -119,10 +122,12 @@ class SplitSettings(Section, frozen=True):
 class Pipeline(Section, frozen=True):
     version: int = PIPELINE_VERSION
     corpus: CorpusSettings = CorpusSettings()
+    layout: list[dict[str, Any]] = []
     transcripts: TranscriptSettings = TranscriptSettings()
     audio: AudioSettings = AudioSettings()
     cut: CutSettings = CutSettings()
     text: TextSettings = TextSettings()
     listen: ListenSettings = ListenSettings()
+    passes: list[Step] = []
     select: SelectSettings = SelectSettings()
     split: SplitSettings = SplitSettings()

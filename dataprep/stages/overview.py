@@ -26,6 +26,7 @@ class Request(msgspec.Struct, frozen=True):
     options: list[str]  # the same request, as options of the command line
     raw_options: list[bytes] | None = None  # set where `options` only depicts a path
     corrections: bytes | None = None  # the table that the user named
+    layout: bytes | None = None  # the file from which the recipe has its layouts
 
     def corrections_path(self, out: Path) -> Path:
         return out / CORRECTIONS if self.corrections is None else Path(os.fsdecode(self.corrections))

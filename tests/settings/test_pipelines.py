@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import dataprep
-from dataprep.settings.load import Typed, load_recipe
+from dataprep.settings.changes import Typed
+from dataprep.settings.load import load_recipe
 from tests.helpers import SAMPLE, build, by_id, cli, noise, reasons, rows, samples_of, speech, tone
 
 
