@@ -25,7 +25,7 @@ def test_one_item_is_added_or_taken_out():
 
 def test_a_step_is_named_by_its_use():
     pipeline = changed("tts", "audio.steps-=normalize_loudness", 'audio.steps+={use="tests.steps:scale", factor=2}')
-    assert [step["use"] for step in pipeline.audio.steps] == ["trim_silence", "tests.steps:scale"]
+    assert [step["use"] for step in pipeline.audio.steps] == ["remove_dc", "trim_silence", "tests.steps:scale"]
 
 
 @pytest.mark.parametrize(
