@@ -4,13 +4,15 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from dataprep.publish.pairing import NEW, pair_up
+from dataprep.publish.split import role_of
 from dataprep.settings.schema import Pipeline
 from dataprep.spill.hashes import are_among, hash_text
 
@@ -18,6 +20,8 @@ from dataprep.spill.hashes import are_among, hash_text
 class _Identity(msgspec.Struct, gc=False):
     id: str
     source: str = ""
+    checksum: str = ""
+    split: str = "train"
 
 
 @dataclass(frozen=True)
@@ -26,26 +30,46 @@ class ClipChanges:
     removed: int = 0
     altered: int = 0
     source_gone: int = 0  # how many of the removed clips came from a recording that is no longer there
+    moved: int = 0  # to another split, under the same id or another
+    moved_out_of_train: int = 0  # how many of those went from train into dev or test
 
 
-def compare_manifests(old: Path, new: Path, source_hashes: NDArray[Any]) -> ClipChanges:
+class _Fingerprints(NamedTuple):
+    """Each has a value for each row. All but the last are hashes."""
+
+    ids: NDArray[Any]
+    contents: NDArray[Any]
+    sources: NDArray[Any]
+    samples: NDArray[Any]
+    splits: NDArray[Any]
+    is_train: NDArray[np.bool_]
+
+    def keys(self) -> list[NDArray[Any]]:
+        return [self.ids ^ self.samples, self.samples, self.ids]
+
+
+def compare_manifests(old_manifest: Path, new_manifest: Path, source_hashes: NDArray[Any]) -> ClipChanges:
     """`source_hashes` stand for the names of the recordings that DATA has now, and are sorted."""
-    old_ids, old_lines, old_sources = _fingerprints(old)
-    new_ids, new_lines, _ = _fingerprints(new)
-    is_removed = ~are_among(old_ids, np.sort(new_ids))
-    is_added = ~are_among(new_ids, np.sort(old_ids))
-    is_altered = ~is_added & ~are_among(new_lines, np.sort(old_lines))
+    old, new = _fingerprints(old_manifest), _fingerprints(new_manifest)
+    is_removed = ~are_among(old.ids, np.sort(new.ids))
+    is_added = ~are_among(new.ids, np.sort(old.ids))
+    is_altered = ~is_added & ~are_among(new.contents, np.sort(old.contents))
+    pairs = pair_up(old.keys(), new.keys())
+    was_there = pairs != NEW
+    earlier = pairs[was_there]
     return ClipChanges(
         added=int(is_added.sum()),
         removed=int(is_removed.sum()),
         altered=int(is_altered.sum()),
-        source_gone=int((~are_among(old_sources[is_removed], source_hashes)).sum()),
+        source_gone=int((~are_among(old.sources[is_removed], source_hashes)).sum()),
+        moved=int((old.splits[earlier] != new.splits[was_there]).sum()),
+        moved_out_of_train=int((old.is_train[earlier] & ~new.is_train[was_there]).sum()),
     )
 
 
-def _fingerprints(manifest: Path) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """For each row, hashes of its id, its content and its source."""
-    ids, lines, sources = array("Q"), array("Q"), array("Q")
+def _fingerprints(manifest: Path) -> _Fingerprints:
+    ids, contents, sources, samples = (array("Q") for _ in range(4))
+    splits, is_train = array("I"), array("B")
     decode = msgspec.json.Decoder(_Identity).decode
     with manifest.open("rb") as file:
         for line in file:
@@ -56,9 +80,13 @@ def _fingerprints(manifest: Path) -> tuple[NDArray[Any], NDArray[Any], NDArray[A
             ids.append(hash_text(row.id))
             # The fields before this one say where the clip lies. One that only moves to another pack is not altered.
             content = line.partition(b',"duration":')[2]
-            lines.append(xxhash.xxh3_64_intdigest(content, seed=ids[-1]))
+            contents.append(xxhash.xxh3_64_intdigest(content, seed=ids[-1]))
             sources.append(hash_text(row.source))
-    return np.asarray(ids), np.asarray(lines), np.asarray(sources)
+            samples.append(hash_text(row.checksum))
+            splits.append(hash_text(row.split) >> 32)
+            is_train.append(role_of(row.split) == "train")
+    hashes = map(np.asarray, (ids, contents, sources, samples, splits))
+    return _Fingerprints._make([*hashes, np.asarray(is_train, bool)])
 
 
 def compare_settings(old: dict[str, Any], new: Pipeline) -> Iterator[str]:

@@ -136,3 +136,13 @@ def test_balancing_the_speakers_themselves_goes_by_recording():
     assert note == "Split by recording, with each speaker in proportion."
     note = assigned(labelled(rows, lambda number: str(number % 5)), stratify="label")[1]
     assert note.startswith("Too few speakers for each label to keep them apart")
+
+
+def test_the_summary_counts_the_clips_that_move_even_under_new_ids(data, out):
+    build(data, {f"train/{n}.wav": 300 + n for n in range(3)} | {"test/x.wav": 400, "dev/y.wav": 500})
+    dataprep.prepare(data, out, jobs=1)
+    for old, new in [("train/0", "test/0"), ("train/1", "dev/1"), ("test/x", "train/x"), ("dev/y", "dev/z")]:
+        (data / f"{old}.wav").rename(data / f"{new}.wav")
+    summary = str(dataprep.prepare(data, out, jobs=1))
+    assert "3 clips moved to another split, 2 of them from train into dev or test." in summary
+    assert "moved" not in str(dataprep.prepare(data, out, sample_rate=8000, jobs=1)).replace("removed", "")
