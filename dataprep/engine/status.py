@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+from dataprep.corrections.pending import pending_corrections
 from dataprep.dataset.clips import ClipStore
 from dataprep.dataset.manifest import MANIFEST, STATE, Row, find_manifest, read_description, read_lines
 from dataprep.dataset.published import manifest_problem
@@ -51,6 +52,8 @@ def status(out: Path) -> Status:
         lines.append(f"{problem}.")
     elif has_manifest and not run.published:
         lines.append("Its manifest is that of an earlier run, and still holds.")
+        give_up = shlex.join(["dataprep", "prune", str(out), "--unfinished"])
+        lines += ["To give up the unfinished run, and free the room that it took:", f"  {give_up}"]
     return Status("\n".join([*lines, *_how_to_finish(run, out, missing)]), is_finished=False)
 
 
@@ -61,7 +64,9 @@ def _published_status(out: Path, lines: list[str]) -> Status:
         return Status("\n".join(lines), is_finished=False)
     totals = read_description(out).get("totals")
     contents = f"{count(totals['clips'], 'clip')}, {length(totals['seconds'])}" if totals else "it has its manifest"
-    return Status("\n".join([*lines, f"{out} is finished: {contents}."]), is_finished=True)
+    run = state.published_run(out)
+    pending = pending_corrections(run.request.corrections_path(out), out) if run else []
+    return Status("\n".join([*lines, f"{out} is finished: {contents}.", *pending]), is_finished=True)
 
 
 def _lacks_only_rejected_clips(out: Path) -> bool:

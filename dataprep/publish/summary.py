@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dataprep.corrections.pending import pending_corrections
 from dataprep.dataset.codes import REASONS, WARNINGS, Advice
 from dataprep.dataset.manifest import REJECTED, REPORT
 from dataprep.passes.convert.run import Convert
@@ -50,7 +51,10 @@ def counted(counts: dict[str, int], advice: dict[str, Advice], remedy: Callable[
     return lines
 
 
-def summarize(out: Path, publication: Publication, tallies: list[Tally], input_changes: list[str]) -> Summary:
+def summarize(
+    out: Path, publication: Publication, tallies: list[Tally], input_changes: list[str], corrections: Path | None = None
+) -> Summary:
+    """`corrections` is the table as it is now. The run applied it as it was when the plan was made."""
     description = publication.description
     totals = description["totals"]
     splits = {name: split["clips"] for name, split in totals["splits"].items()}
@@ -69,6 +73,7 @@ def summarize(out: Path, publication: Publication, tallies: list[Tally], input_c
         *section("Rejected", [*rejected, f"Each is in {out / REJECTED}, with its evidence."] if rejected else []),
         *section("Notes", description["notes"]),
         *section("Leaks", description["leaks"]),
+        *section("Pending", pending_corrections(corrections, out) if corrections else []),
         *section("Report", [str(out / REPORT)]),
         *section("Review", [command_on(out, "review")]),
     ]
@@ -123,4 +128,8 @@ def _change_lines(clips: ClipChanges | None, settings: list[str]) -> list[str]:
             f"{clips.source_gone:,} of the removed came from recordings that were not found this time. "
             "If a disk is not mounted, mount it and run again."
         )
+    if clips.moved:
+        line = f"{count(clips.moved, 'clip')} moved to another split, "
+        line += f"{clips.moved_out_of_train:,} of them from train into dev or test."
+        lines.append(line + (" Do not score an earlier model on those splits." if clips.moved_out_of_train else ""))
     return [*lines, *settings]

@@ -3,6 +3,7 @@
 import pytest
 
 import dataprep
+from dataprep.engine.status import status
 from dataprep.errors import UsageError
 from tests.helpers import build, by_id, cli, contents, noise, reasons
 
@@ -88,6 +89,9 @@ def test_shards_apply_the_table_as_it_was_when_they_began(data, out, tmp_path):
     build(out, {"corrections.csv": HEADER})
     dataprep.prepare(data, out, shards=2, shard=1, jobs=1)
     assert (out / "dataset.json").read_bytes() == (tmp_path / "whole" / "dataset.json").read_bytes()
+    assert "Corrections are pending" in status(out).text
+    dataprep.prepare(data, out, jobs=1)
+    assert "pending" not in status(out).text
 
 
 def test_upkeep_neither_applies_newer_corrections_nor_touches_the_table(data, out):
