@@ -74,7 +74,8 @@ def account_for_strays(strays: list[str], context: Context) -> None:
         if file in findings.followed:
             continue
         stem, extension = split_extension(file)
-        is_like_others = extension == "txt" and file.count("/") in depths and not _REMARKS.fullmatch(name_of(stem))
+        is_remark = _REMARKS.fullmatch(name_of(stem)) or layouts.holds_no_transcripts(file)
+        is_like_others = extension == "txt" and file.count("/") in depths and not is_remark
         has_lost_audio = extension == "txt" and context.index.find_excluded(name_of(stem), folder_of(file))
         if extension in ONLY_SIDECARS or is_like_others or has_lost_audio:
             detail = f"there is no audio with its name in {folder_of(file) or 'its folder'} or a folder like it"

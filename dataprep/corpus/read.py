@@ -20,6 +20,7 @@ from dataprep.corpus.tables.join import Leftovers, join_table
 from dataprep.corpus.tables.questions import ask_open_questions
 from dataprep.corpus.tables.records import Table
 from dataprep.corpus.tables.unmatched import account_for_unmatched, matches_nothing
+from dataprep.corpus.text.files import is_too_large_for, too_much_text
 from dataprep.dataset.rejections import Rejections
 from dataprep.errors import UsageError
 from dataprep.files import StrPath
@@ -117,13 +118,16 @@ def _read_sidecars(files: Iterable[Entry], context: Context, leftovers: Leftover
 
     def read(entry: Entry, namesake: Pairing | None) -> None:
         extension = extension_of(entry.name)
-        if extension == "stm":
+        audio = context.listing.audio[namesake.audio[0]] if namesake and entry.size > 1 << 20 else None
+        if audio and extension in SIDECARS and is_too_large_for(audio, entry, context.pipeline.listen.align):
+            context.findings.reject(audio.name, "text_too_long", too_much_text(entry.name, entry.size, audio))
+        elif extension == "stm":
             claim_stm(entry, namesake, context)
         elif namesake and extension in SIDECARS and claim_sidecar(entry, namesake, context):
             return
         elif extension in ONLY_SIDECARS and not namesake:
             leftovers.strays.append(entry.name)
-        elif not layouts.holds_no_transcripts(entry.name):
+        else:
             tables.add(entry.name, Table(entry, namesake=namesake))
 
     folders_with_sidecars = set()
@@ -149,5 +153,7 @@ def _rejecting_if_unreadable(entry: Entry, context: Context) -> Iterator[None]:
     try:
         yield
     except UnreadableTranscript as error:
-        if extension_of(entry.name) not in ("", "data"):  # such files are binary as often as not
+        if extension_of(entry.name) not in ("", "data") and not layouts.holds_no_transcripts(
+            entry.name
+        ):  # such files are binary as often as not
             context.findings.reject(entry.name, "unreadable_transcript", str(error))

@@ -5,7 +5,7 @@ from collections.abc import Container
 from functools import lru_cache
 
 from dataprep.corpus.paths import folder_of, name_of
-from dataprep.sources.archives.kinds import is_parquet, without_archive_extension
+from dataprep.sources.archives.kinds import is_archive, is_parquet, without_archive_extension
 
 SPLIT_WORDS = "train training dev development val valid validation test testing eval evaluation".split()
 COMMON_VOICE_LEFTOVERS = ("validated", "invalidated", "other")
@@ -14,6 +14,7 @@ _SPLIT = "|".join(SPLIT_WORDS)
 LIBRI_SPLIT = re.compile(r"(?:train|dev|test)[-_](?:clean|other)(?:[-_]\d+)?")
 SPLIT_FOLDER = re.compile(rf"{LIBRI_SPLIT.pattern}|{_SPLIT}")
 _SPLIT_FOLDER_WITH_KIND = re.compile(rf"({SPLIT_FOLDER.pattern})(?:[-_ ]?(?:set|data|split))?")
+_FOLDER_ON_THE_HUB = re.compile(rf"(?:partial-)?((?:{_SPLIT})(?:\.\w+)*)(?:-part\d+)?")
 _SPLIT_IN_NAME = re.compile(rf"(?<![a-z])({SPLIT_FOLDER.pattern})(?:set|list|data|files)?(?![a-z])", re.IGNORECASE)
 _SHARD_OF_SPLIT = re.compile(rf"(?:.*[-_.])?({SPLIT_FOLDER.pattern})[-_.]\d+(?:-of-\d+.*)?")
 _SHARD_ON_THE_HUB = re.compile(rf"((?:{_SPLIT})(?:[._]\w+)*|(?:in)?validated|other)-\d{{5}}-of-\d{{5}}.*")
@@ -51,8 +52,9 @@ def split_of_table(table: str, text_files: Container[str]) -> str | None:
 
 
 def split_of_folder(name: str) -> str | None:
-    found = _SPLIT_FOLDER_WITH_KIND.fullmatch(name.lower())
-    return found[1] if found else None
+    name = name.lower()
+    found = _SPLIT_FOLDER_WITH_KIND.fullmatch(name) or _FOLDER_ON_THE_HUB.fullmatch(name)
+    return found[1].replace(".", "-") if found and not is_archive(name) and not is_parquet(name) else None
 
 
 @lru_cache(maxsize=64)
@@ -75,9 +77,20 @@ def _other_splits(word: str) -> list[str]:
 
 
 def split_word_in(table: str) -> str | None:
-    """A word in a table's name that might mean an evaluation split."""
+    """A word in a table's name that might mean a split."""
     words = [found[1].lower() for found in _SPLIT_IN_NAME.finditer(name_of(table))]
-    return words[0] if len(words) == 1 and not words[0].startswith("train") else None
+    return words[0] if len(words) == 1 else None
+
+
+@lru_cache(maxsize=64)
+def pattern_for_split_word(folder: str) -> str | None:
+    """The `corpus.pattern` that makes a split of the last such word in a folder's path."""
+    words = list(_SPLIT_IN_NAME.finditer(folder))
+    if not words:
+        return None
+    start, end = words[-1].span(1)
+    before, after = (re.sub("[{}]", "*", part) for part in (folder[:start], folder[end : folder.index("/", end)]))
+    return f"{before}{{split}}{after}/*"
 
 
 def split_of_kaldi_folder(folder: str) -> str | None:

@@ -43,7 +43,7 @@ WARNINGS = {
         "Read a few, and spell the wrong ones in `text.replace`.",
     ),
     "encoding_guessed": Advice(
-        "The transcript is not Unicode, so its encoding was guessed.",
+        "The transcript's encoding was guessed, or it can be read both as UTF-8 and as the stated one.",
         "Read a few; if letters are wrong, `--set transcripts.encoding=NAME`.",
     ),
     "english_assumed": Advice(
@@ -113,6 +113,10 @@ OWN_REASONS = {
         "Another transcript of the same audio was used.", "Choose a table with `--transcripts FILE`."
     ),
     "unreadable_transcript": Advice("A transcript file, or a line of one, cannot be read.", "The detail says why."),
+    "text_too_long": Advice(
+        "A transcript has far more text than its audio file can hold, and was not used.",
+        "Check that they belong together. For a whole book, use `--align`.",
+    ),
     "unsupported_command": Advice(
         "A wav.scp entry does more than decode a file; commands are never run.", "Run it yourself and name its output."
     ),

@@ -1,6 +1,9 @@
 """Make a recording of each audio file, with its finished clips."""
 
+import shlex
+import unicodedata
 from array import array
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,14 +19,15 @@ from dataprep.corpus.records import Claim, Clip, Findings, Recording, Remarks, T
 from dataprep.corpus.resolve.ids import ids_of, with_ids, with_unique_ids
 from dataprep.corpus.resolve.merge import settle
 from dataprep.corpus.resolve.pattern import PathPattern, hint_about_speaker_folders, with_fields
-from dataprep.corpus.resolve.screen import screen, sidecars_name_classes
-from dataprep.corpus.splits import split_of_archive
+from dataprep.corpus.resolve.screen import screen, sidecars_name_classes, without_surplus_text
+from dataprep.corpus.splits import pattern_for_split_word, split_of_archive
 from dataprep.corpus.text.evidence import CLASS_NAMES
 from dataprep.execution.blocks import map_blocks
 from dataprep.settings.schema import Pipeline
 from dataprep.sources.entries import Entry
 from dataprep.spill.hashes import hash_texts
 from dataprep.spill.records import Block, RecordFile, decode_block, encode_block
+from dataprep.wording import some
 
 _NO_HINTS = layouts.PathHints()
 _HARMLESS_OVERLAP = 0.2  # seconds; segments are often padded by a little
@@ -38,6 +42,8 @@ def resolve(listing: Listing, findings: Findings, pipeline: Pipeline, jobs: int 
     unfit_examples: list[str] = []
     unfit = 0
     knows_speakers_or_labels = False
+    accented_speakers: set[str] = set()
+    possible_splits: dict[str, str] = {}
     size = max(len(listing.audio), len(findings.claims))
     for resolved in map_blocks(resolver.resolve, _files_with_claims(listing, findings), records=size, jobs=jobs):
         recordings.add_block(resolved.recordings)
@@ -46,13 +52,40 @@ def resolve(listing: Listing, findings: Findings, pipeline: Pipeline, jobs: int 
         unfit_examples = [*unfit_examples, *resolved.unfit][:_MOST_EXAMPLES]
         unfit += len(resolved.unfit)
         knows_speakers_or_labels |= resolved.knows_speakers_or_labels
+        accented_speakers |= resolved.accented_speakers
+        possible_splits |= resolved.possible_splits
+    if possible_splits:
+        findings.note(_note_on_possible_splits(possible_splits))
     if resolver.pattern:
         note = resolver.pattern.check_fit(unfit_examples, unfit=unfit, files=len(listing.audio))
     else:
         note = None if knows_speakers_or_labels else hint_about_speaker_folders(_paths_outside_shards(listing))
     if note:
         findings.note(note)
-    return with_unique_ids(recordings, id_hashes)
+    return with_unique_ids(_with_one_spelling(recordings, accented_speakers), id_hashes)
+
+
+def _note_on_possible_splits(folders: dict[str, str]) -> str:
+    patterns = sorted(folders, key=lambda pattern: "train" in folders[pattern].lower())
+    return (
+        f"A split's word is in the name of {some([folders[pattern] for pattern in patterns])}, which was not taken for "
+        f"a split. To take it for one, add --set {shlex.quote('corpus.pattern=' + patterns[0])}."
+    )
+
+
+def _with_one_spelling(recordings: RecordFile[Recording], speakers: set[str]) -> RecordFile[Recording]:
+    """A name in two Unicode forms is one speaker. A name in one form keeps it, and with it its split."""
+    composed = {name: unicodedata.normalize("NFC", name) for name in speakers}
+    forms = Counter(composed.values())
+    names: dict[str | None, str] = {name: form for name, form in composed.items() if forms[form] > 1}
+    if not names:
+        return recordings
+
+    def renamed(recording: Recording) -> Recording:
+        clips = (replace(clip, speaker=names.get(clip.speaker, clip.speaker)) for clip in recording.clips)
+        return replace(recording, clips=tuple(clips))
+
+    return RecordFile(Recording, map(renamed, recordings))
 
 
 def _files_with_claims(listing: Listing, findings: Findings) -> Iterator[Block]:
@@ -85,6 +118,8 @@ class _Resolved:
     remarks: Remarks = field(default_factory=Remarks)
     unfit: list[str] = field(default_factory=list)  # the paths that corpus.pattern does not fit
     knows_speakers_or_labels: bool = False
+    accented_speakers: set[str] = field(default_factory=set)
+    possible_splits: dict[str, str] = field(default_factory=dict)  # the pattern that would find one, and its folder
 
 
 class _Resolver:
@@ -104,21 +139,23 @@ class _Resolver:
         resolved = _Resolved()
         recordings: list[Recording] = []
         for entry, claims in decode_block(block, tuple[Entry, list[Claim]]):
-            claims = self._screened(entry.name, claims, resolved.remarks)
+            claims = self._screened(entry, claims, resolved.remarks)
             if entry.name in self._withdrawn and not any(claim.clip.text for claim in claims):
                 resolved.remarks.reject(entry.name, "excluded", self._withdrawn[entry.name])
             else:
                 recordings += self._recordings_of(entry, claims, resolved)
-        clips = (clip for recording in recordings for clip in recording.clips)
+        clips = [clip for recording in recordings for clip in recording.clips]
+        resolved.accented_speakers = {clip.speaker for clip in clips if clip.speaker and not clip.speaker.isascii()}
         resolved.knows_speakers_or_labels = any(clip.speaker or clip.label for clip in clips)
         resolved.recordings = encode_block(recordings)
         resolved.id_hashes = hash_texts(ids_of(recordings))
         return resolved
 
-    def _screened(self, audio: str, claims: list[Claim], remarks: Remarks) -> list[Claim]:
+    def _screened(self, audio: Entry, claims: list[Claim], remarks: Remarks) -> list[Claim]:
+        claims = [without_surplus_text(claim, audio, remarks, self._keep_lines) for claim in claims]
         if self._sidecars_name_classes:
             claims = [replace(claim, doubt=CLASS_NAMES) if claim.trust == Trust.SIDECAR else claim for claim in claims]
-        if audio in self._mono:
+        if audio.name in self._mono:
             claims = [replace(claim, clip=replace(claim.clip, channel=None)) for claim in claims]
         return [screen(claim, remarks, self._keep_lines) for claim in claims]
 
@@ -141,6 +178,8 @@ class _Resolver:
                 clips = [with_fields(clip, fields) for clip in clips]
             if entry.place and entry.place.is_suspect:
                 clips = [replace(clip, warnings=(*clip.warnings, "suspect_archive")) for clip in clips]
+            if clips[0].split is None and (pattern := pattern_for_split_word(folder_of(path))):
+                resolved.possible_splits.setdefault(pattern, folder_of(path))
             yield Recording(entry, channel, tuple(clips))
 
 
@@ -162,7 +201,7 @@ def _with_overlaps_flagged(clips: list[Clip]) -> list[Clip]:
     overlapping: set[int] = set()
     latest: dict[int | None, tuple[float, int]] = {}  # for each channel, the last end so far and its clip
     for number, clip in sorted(enumerate(clips), key=lambda numbered: numbered[1].start or 0):
-        if clip.start is None or clip.end is None or clip.text is None:
+        if clip.start is None or clip.end is None or (clip.label and not clip.text and not clip.speaker):
             continue
         last_end, last = latest.get(clip.channel, (0.0, number))
         if last_end > clip.start and _is_real_overlap(clip.start, clip.end, last_end):

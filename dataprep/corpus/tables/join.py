@@ -17,7 +17,7 @@ from dataprep.corpus.tables.questions import OpenChoice, Question, open_choice
 from dataprep.corpus.tables.records import SAMPLE_ROWS, BrokenRow, Cells, NamesAudio, Reading, Table
 from dataprep.corpus.tables.roles import choose_columns
 from dataprep.corpus.tables.rows import claim_rows, withdraw_reported
-from dataprep.corpus.tables.screening import is_prose, is_worth_reading
+from dataprep.corpus.tables.screening import is_about_something_else, is_prose, is_worth_reading
 from dataprep.corpus.tables.time_units import unstated_unit
 from dataprep.corpus.tables.unmatched import Unmatched, as_unmatched
 from dataprep.corpus.timed.times import is_elan_header
@@ -44,7 +44,7 @@ def join_table(table: Table, context: Context, leftovers: Leftovers) -> None:
     """Claim the audio that a table names."""
     names_audio = lru_cache(4096)(partial(context.index.knows, folder=table.folder))
     file = TableFile(table, context, names_audio)
-    if not table.named and (is_prose(file) or not is_worth_reading(file)):
+    if not table.named and (is_about_something_else(file) or is_prose(file) or not is_worth_reading(file)):
         leftovers.strays.append(table.name)
         return
     unmatched = []

@@ -1,15 +1,31 @@
 """Judge a file by its start, so that a book or a huge unrelated file is not searched for rows."""
 
 import re
-from itertools import islice
+from itertools import chain, islice
 
+from dataprep.corpus import layouts
 from dataprep.corpus.paths import extension_of, fold, has_audio_extension, name_of
+from dataprep.corpus.tables.column_names import role_of_name
 from dataprep.corpus.tables.formats.readings import TableFile
+from dataprep.corpus.tables.header import find_header
 from dataprep.corpus.tables.records import Cells
 
 _JUDGED_LINES = 200
 _FEWEST_PROSE_LINES = 4
 _PLAIN_START = re.compile(r"""[\s"'“‘«(_*—-]*+(?:[^\W\d_]|['’-])++(?:[,;:.!?"”’_]*+(?:\s|$)|[，。、])""")
+
+
+def is_about_something_else(file: TableFile) -> bool:
+    """A name such as `chapters.csv` or `README` counts against a file, unless it has a column that is called text."""
+    if not layouts.holds_no_transcripts(file.table.name):
+        return False
+    for reading in file.readings_of_start() or chain.from_iterable(file.readings()):
+        sample = reading.sample()
+        names = find_header(reading, sample, file.names_audio).names or []
+        has_text = not reading.keyed and any(role_of_name(name.strip(), exact=True) == "text" for name in names)
+        if has_text and any(map(file.names_audio, chain.from_iterable(sample))):
+            return False
+    return True
 
 
 def is_prose(file: TableFile) -> bool:

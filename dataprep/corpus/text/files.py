@@ -18,12 +18,31 @@ MAX_WHOLE_BYTES = 2 << 30  # of a file that must be in memory all at once
 MAX_STREAMED_BYTES = 64 << 30
 BLOCK_BYTES = 1 << 20
 _LONGEST_LINE = 64 << 20
+_LONGEST_BOOK = 16 << 20
+_ALWAYS_ALLOWED = 1 << 17  # characters, whatever the audio
 
 
 def check_size(size: int, limit: int = MAX_WHOLE_BYTES) -> None:
     if size > limit:
         remedy = "split it" if limit == MAX_STREAMED_BYTES else "split it, or save it as CSV or JSON Lines"
         raise UnreadableTranscript(f"it is over the limit of {limit >> 30} GB; {remedy}")
+
+
+def most_characters(audio_bytes: int, is_script: bool) -> int:
+    """No codec stores speech in fewer bytes than its text has. A script may be a whole book, for one chapter."""
+    return audio_bytes + (_LONGEST_BOOK if is_script else _ALWAYS_ALLOWED)
+
+
+def is_too_large_for(audio: Entry, transcript: Entry, is_script: bool) -> bool:
+    """Tells without reading it. A format with times and markup takes many bytes for each character."""
+    return transcript.size > max(most_characters(audio.size, is_script), 64 * most_characters(audio.size, False))
+
+
+def too_much_text(transcript: str, length: int, audio: Entry) -> str:
+    return (
+        f"{transcript} gives it {length:,} bytes of text, far more than {audio.size:,} bytes of audio can hold; "
+        "check that they belong together, and use --align for a book"
+    )
 
 
 def read_text(source: Source, entry: Entry, encoding: str | None) -> Text:

@@ -157,12 +157,15 @@ def with_speakers_from_tags(cues: list[Cue]) -> list[Cue]:
         return cues
     tags = [SPEAKER_TAG.match(cue.text) or _NAME_TAG.match(cue.text) for cue in cues]
     names = [tag and (tag[1] or tag[2]) for tag in tags]
-    counts = Counter(name for name in names if name and _is_written_as_a_name(name))
+    counts = Counter(name for name in names if name and (SPEAKER_TAG.match(name + ":") or _is_written_as_a_name(name)))
     is_habit = len(cues) > 1 and counts.total() * 2 > len(cues)
     tagged = []
     for cue, tag, name in zip(cues, tags, names, strict=True):
         if tag and name and (text := cue.text[tag.end() :]):
-            is_set_off = tag.re is SPEAKER_TAG or tag[1] or (name.isupper() and not text.isupper())
+            # One `OK:` or `PS:` is a word. Speakers in capitals come in company, and start sentences.
+            is_in_capitals = name.isupper() and not text.isupper() and counts.total() > 1
+            is_in_capitals &= counts[name] > 1 or is_habit or not text[0].islower()
+            is_set_off = tag.re is SPEAKER_TAG or tag[1] or is_in_capitals
             if is_set_off or (name in counts and (is_habit or counts[name] > 2)):
                 cue = cue._replace(text=text, speaker=name)
         tagged.append(cue)
