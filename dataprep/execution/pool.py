@@ -99,7 +99,7 @@ class Pool:
             batch.append(queue.take())
             cost += batch[-1].cost
             is_full = len(batch) >= most or cost >= LONG_COST
-            if is_full and len(batch) >= self._work.group_size:
+            if is_full and (len(batch) % self._work.group_size == 0 or cost >= self._work.group_cost):
                 break
         lane = batch[-1].lane
         while lane in self._whole_lanes and queue and queue.first().lane == lane:
@@ -133,9 +133,14 @@ class Pool:
         crashed = {key for key, has_crashed in notes.items() if has_crashed}
         blamed = crashed or set(notes)
         innocent = []
+        rest_of_group = 0  # a note names only the first task of its group
         for bundle in lost:
             if keys := [task.key for task in self._queue.tasks_of(bundle) if task.key in blamed]:
                 self._suspects.append(_Suspect(keys[0], bundle))
+                rest_of_group = self._work.group_size - 1
+            elif rest_of_group:
+                self._suspects.append(_Suspect(bundle.key, bundle))
+                rest_of_group -= 1
             else:
                 innocent.append(bundle)
         self._queue.put_back(innocent)

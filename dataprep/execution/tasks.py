@@ -1,5 +1,6 @@
 """What the pool and the journal need to know of a pass. They know nothing else about it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -36,6 +37,7 @@ def make_key(*values: Any) -> str:
 class Result(NamedTuple):
     data: bytes  # one line of JSON
     is_reused: bool = False  # the earlier result turned out to be right
+    key: str | None = None  # where it is to be cached under another key than its task's
 
 
 class Workload(NamedTuple):
@@ -59,14 +61,15 @@ class Workplace:
 class Work(ABC, Generic[Input]):
     """One kind of work. The object is copied to each worker, so load anything large in `start`."""
 
-    name: ClassVar[str]  # of its folder in the journal
+    name: str  # of its folder in the journal
     input_type: ClassVar[Any]
     # For messages, as in "Converting 3 recordings" and "3 recordings converted".
     doing: str
     done: str
-    unit: ClassVar[str]
+    unit: str
 
     group_size = 1  # how many tasks `run_group` is given at once
+    group_cost = math.inf  # and how much they may cost together
 
     def is_done(self, task: Task[Input], result: bytes) -> bool:
         """Whether a result from the journal still holds. Raising msgspec.DecodeError means no."""
@@ -96,6 +99,7 @@ class Work(ABC, Generic[Input]):
         """
 
     def run_group(self, tasks: list[Task[Input]]) -> list[Result]:
+        """If this raises, each task is run again alone, so that one bad task costs no other."""
         return [self.run(task) for task in tasks]
 
     def begin_bundle(self) -> None:

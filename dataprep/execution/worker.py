@@ -92,7 +92,7 @@ class _Worker:
         deadline = time.monotonic() + _BATCH_SECONDS
         while batch.handled < len(bundles):
             if bundles[batch.handled][0].bundle is None:
-                group = [task for [task] in bundles[batch.handled : batch.handled + self._work.group_size]]
+                group = self._group_at(bundles, batch.handled)
                 self._run_group(group, batch)
                 batch.handled += len(group)
             else:
@@ -103,13 +103,29 @@ class _Worker:
         os.pwrite(self._note, _IDLE, 0)
         return BatchResult(as_lines(batch.results), batch.reused, batch.faults, batch.handled, batch.fatal)
 
+    def _group_at(self, bundles: list[list[Task[Any]]], first: int) -> list[Task[Any]]:
+        group: list[Task[Any]] = []
+        cost = 0
+        for [task] in bundles[first : first + self._work.group_size]:
+            cost += task.cost
+            if group and cost > self._work.group_cost:
+                break
+            group.append(task)
+        return group
+
     def _run_group(self, tasks: list[Task[Any]], batch: _Done) -> None:
         self._current_key = tasks[0].key
         os.pwrite(self._note, self._current_key.encode(), 0)
-        with _noting_failure(tasks, batch):
+        failures = batch if len(tasks) == 1 else _Done()
+        with _noting_failure(tasks, failures):
             for task, result in zip(tasks, self._work.run_group(tasks), strict=True):
-                batch.results.append((task.key, result.data))
+                batch.results.append((result.key or task.key, result.data))
                 batch.reused += result.is_reused
+        if failures is not batch:
+            batch.fatal = failures.fatal
+            for task in tasks if failures.faults else ():
+                if not batch.fatal:
+                    self._run_group([task], batch)
 
     def _run_bundle(self, tasks: list[Task[Any]], batch: _Done) -> None:
         own = _Done()
