@@ -18,16 +18,21 @@ if TYPE_CHECKING:
     from dataprep.loading.make import make_loader
     from dataprep.loading.statistics import feature_stats
     from dataprep.loading.vocabulary import Vocabulary
+    from dataprep.stages.clip import Clip
+    from dataprep.stages.interface import Array, Pass
     from dataprep.text.normalize import normalize_text
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "STFT",
+    "Array",
     "Audio",
     "AudioDataset",
+    "Clip",
     "DataprepError",
     "LogMel",
+    "Pass",
     "Vocabulary",
     "collate",
     "export_dataset",
@@ -44,10 +49,13 @@ __all__ = [
 
 # Each name is imported on first use, so that preparing never pays for torch or pandas.
 _MODULES = {
+    "Array": "stages.interface",
     "Audio": "audio.records",
     "AudioDataset": "loading.dataset",
+    "Clip": "stages.clip",
     "DataprepError": "errors",
     "LogMel": "loading.features",
+    "Pass": "stages.interface",
     "STFT": "loading.features",
     "Vocabulary": "loading.vocabulary",
     "collate": "loading.collate",

@@ -1,6 +1,7 @@
 import os
 import re
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,21 @@ def data(tmp_path):
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out"
+
+
+@pytest.fixture
+def heard(tmp_path, monkeypatch):
+    """Gives how many clips each of the user's passes was run on since it was last called."""
+    log = tmp_path / "passes.log"
+    log.touch()
+    monkeypatch.setenv("PASS_LOG", str(log))
+
+    def heard():
+        heard.batches = [line.split() for line in log.read_text().splitlines()]
+        log.write_text("")
+        return dict(sum((Counter({name: int(clips)}) for name, clips in heard.batches), Counter()))
+
+    return heard
 
 
 @pytest.fixture

@@ -117,3 +117,19 @@ def need(program):
 
 def unavailable(why):
     (pytest.fail if os.environ.get("DATAPREP_REQUIRE_TOOLS") else pytest.skip)(why)
+
+
+def passes(*names):
+    """The settings that run these classes of passes_of_a_user.py. One with arguments is a dict."""
+    steps = [{"use": name} if isinstance(name, str) else name for name in names]
+    return {"passes": [step | {"use": f"tests.passes_of_a_user:{step['use']}"} for step in steps]}
+
+
+def pass_options(*names):
+    return ["--set", "passes=" + ",".join(f"tests.passes_of_a_user:{name}" for name in names)]
+
+
+def array_of(out, place):
+    """Read as the manual says."""
+    values = np.fromfile(out / place["path"], place["dtype"], int(np.prod(place["shape"])), offset=place["offset"])
+    return values.reshape(place["shape"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 import msgspec
 
@@ -115,11 +115,18 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
 
     @property
     def chars_per_second(self) -> float | None:
-        return (len(self.text) - self.text.count(" ")) / self.duration if self.text and self.duration else None
+        return speaking_rate(self.text, self.duration)
+
+
+def speaking_rate(text: str | None, seconds: float) -> float | None:
+    return (len(text) - text.count(" ")) / seconds if text and seconds else None
 
 
 STORED_FIELDS = tuple(name for name in Row.__struct_fields__ if name != "columns")
 FIELDS = frozenset((*STORED_FIELDS, "chars_per_second"))
+NUMBER_FIELDS = frozenset(
+    field.name for field in msgspec.structs.fields(Row) if {int, float} & {field.type, *get_args(field.type)}
+) | {"chars_per_second"}
 
 
 class Rejection(msgspec.Struct, frozen=True, order=True, gc=False):

@@ -1,115 +1,116 @@
 """The passes of a run, in their order, and taking items through them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
+from dataprep.audio.measure import MEASURES
 from dataprep.execution.blocks import map_blocks
-from dataprep.execution.journal import Journal, ResultFile, as_lines
+from dataprep.execution.journal import ResultFile
 from dataprep.execution.processes import can_fork
-from dataprep.execution.queue import TaskQueue
-from dataprep.execution.scratch import show_life
-from dataprep.execution.supervise import run_tasks
 from dataprep.passes.convert.run import Convert
 from dataprep.passes.correct import Correct
-from dataprep.passes.listening.models import ModelHost
+from dataprep.passes.listening.model_pass import ModelStage
 from dataprep.passes.packs.run import ConvertIntoPacks
+from dataprep.settings.load import Recipe
+from dataprep.settings.schema import Pipeline
 from dataprep.spill.records import Block, RecordFile, decode_block, encode_block
-from dataprep.stages.items import Item, Stage, Stages, in_batches
-from dataprep.stages.overview import Overview, Plan
+from dataprep.stages.corpus_stage import CorpusStage
+from dataprep.stages.declaration import declare, make_pass
+from dataprep.stages.items import Item, Stages, in_batches
+from dataprep.stages.named import NamedStage
+from dataprep.stages.overview import Declaration, Overview, Plan
+from dataprep.stages.stage import BaseStage, Workshop
+from dataprep.stages.stage import Tally as Tally
+
+# The passes that `[[passes]]` can name without a module. A new measurement is added here.
+BUILT_IN: dict[str, str] = {}
 
 
 def choose_stages(overview: Overview, out: Path, device: str = "auto") -> Stages:
-    """The passes that a pipeline asks for. A new pass is added here."""
+    """The stages that a pipeline asks for."""
     recipe = overview.request.recipe
     listen = recipe.pipeline.listen
-    passes: Stages = []
+    stages: Stages = []
     # A pass is imported only where it is used, so that a run without models does not pay for them.
     if listen.align:
         from dataprep.passes.listening.align import Align
         from dataprep.passes.listening.hear import Hear
 
-        passes += [Hear(overview, device), Align(overview)]
+        stages += [Hear(overview, out, device), Align(overview)]
     if listen.transcribe and recipe.pipeline.cut.method == "none":
         from dataprep.passes.listening.pauses import FindPauses
 
-        passes.append(FindPauses(overview))
-    passes.append(ConvertIntoPacks(overview, out) if overview.is_packed else Convert(overview, out))
+        stages.append(FindPauses(overview))
+    stages.append(ConvertIntoPacks(overview, out) if overview.is_packed else Convert(overview, out))
     if overview.corrections:
-        passes.append(Correct(overview.corrections))
+        stages.append(Correct(overview.corrections))
     if listen.transcribe:
         from dataprep.passes.listening.transcribe import Transcribe
 
-        passes.append(Transcribe(recipe, out, ModelHost(overview.models["asr"], device)))
+        stages.append(ModelStage(Transcribe(recipe, overview.models["asr"]), overview, out, device))
     if listen.check or listen.words:
         from dataprep.passes.listening.check import CheckText
 
-        passes.append(CheckText(recipe, out, ModelHost(overview.models["ctc"], device)))
-    return passes
+        stages.append(ModelStage(CheckText(recipe, overview.models["ctc"]), overview, out, device))
+    for declaration in overview.passes:
+        make = partial(make_pass, declaration.step, recipe.folders(), BUILT_IN, from_file=True)
+        kind = CorpusStage if declaration.is_corpus_wide else NamedStage
+        stages.append(kind(declaration, make, overview, out, device))
+    return stages
 
 
-class Tally(NamedTuple):
-    """How much one pass did in this run."""
-
-    work: Stage[Any]
-    ran: int
-    reused: int
+def declare_passes(recipe: Recipe) -> list[Declaration]:
+    """Import the passes that the pipeline names, and ask each what it makes."""
+    return [declare(step, make_pass(step, recipe.folders(), BUILT_IN)) for step in recipe.pipeline.passes]
 
 
-def run_stages(passes: Stages, plan: Plan, out: Path, *, scratch: Path, jobs: int | None) -> list[Tally]:
+def columns_not_made(pipeline: Pipeline) -> dict[str, str]:
+    """Of the columns that a setting turns on, those that are off, each with its remedy."""
+    listen = pipeline.listen
+    remedies = {name: f"Add {name} to audio.measure." for name in MEASURES if name not in pipeline.audio.measure}
+    if not (listen.check or listen.align):
+        remedies |= dict.fromkeys(("heard", "mismatch"), "Add --check.")
+    if not listen.words:
+        remedies["words"] = "Add --set listen.words=true."
+    return remedies
+
+
+def run_stages(stages: Stages, plan: Plan, out: Path, *, scratch: Path, jobs: int | None) -> list[Tally]:
     """Do whatever the plan's items still need, and replace them with ones that hold all results."""
-    return [_run_pass(work, plan, out, scratch, jobs) for work in passes]
-
-
-def _run_pass(work: Stage[Any], plan: Plan, out: Path, scratch: Path, jobs: int | None) -> Tally:
-    journal = Journal(out, work.name)
-    all_results = journal.read(task.key for item in plan.items for task in work.tasks(item))
-    queue = TaskQueue(work)
-    renewed = RecordFile(bytes)
-    total = 0
-    for items in in_batches(plan.items):
-        tasks = work.tasks_by_key(items)
-        total += len(tasks)
-        results = all_results.find(tasks)
-        pending = work.pending(tasks.values(), results)
-        for task in pending:
-            task.earlier = results.get(task.key)
-        queue.extend(pending)
-        renewed.add_block(as_lines(work.renew(results).items()))
-    if renewed:
-        show_life(scratch)
-        journal.add(renewed.blocks(), scratch)
-    ran = queue.tasks - run_tasks(work, queue, journal=journal, results=all_results, scratch=scratch, jobs=jobs)
-    del queue  # frees its room on disk
-    plan.items = _with_results(plan.items, work, all_results, jobs)
-    return Tally(work, ran, total - ran)
+    tallies = []
+    for stage in stages:
+        results, tally = stage.do_work(plan.items, Workshop(out, scratch, jobs))
+        plan.items = _with_results(plan.items, stage, results, jobs)
+        tallies.append(tally)
+        del results  # or it would be held beside the next stage's
+    return tallies
 
 
 def _with_results(
-    items: RecordFile[Item], work: Stage[Any], all_results: ResultFile, jobs: int | None
+    items: RecordFile[Item], stage: BaseStage, all_results: ResultFile, jobs: int | None
 ) -> RecordFile[Item]:
     finished = RecordFile(Item)
-    if work.can_apply_in_workers() and can_fork():  # a spawned worker could not open the results
+    if stage.can_apply_in_workers() and can_fork():  # a spawned worker could not open the results
         all_results.make_index()
-        apply = partial(_apply_to_block, work, all_results)
+        apply = partial(_apply_to_block, stage, all_results)
         finished.add_blocks(map_blocks(apply, items.blocks(), records=len(items), jobs=jobs))
     else:
-        finished.add_blocks(_apply(work, all_results, batch) for batch in in_batches(items))
+        finished.add_blocks(_apply(stage, all_results, batch) for batch in in_batches(items))
     return finished
 
 
-def _apply_to_block(work: Stage[Any], all_results: ResultFile, block: Block) -> Block:
-    return _apply(work, all_results, decode_block(block, Item))
+def _apply_to_block(stage: BaseStage, all_results: ResultFile, block: Block) -> Block:
+    return _apply(stage, all_results, decode_block(block, Item))
 
 
-def _apply(work: Stage[Any], all_results: ResultFile, items: list[Item]) -> Block:
-    results = all_results.find(work.tasks_by_key(items))
+def _apply(stage: BaseStage, all_results: ResultFile, items: list[Item]) -> Block:
+    results = all_results.find(stage.result_keys(items))
     for item in items:
-        work.apply(item, results)
+        stage.apply(item, results)
     return encode_block(items)
 
 
-def notes_of(passes: Iterable[Stage[Any]]) -> Iterator[str]:
-    for work in passes:
-        yield from work.notes()
+def notes_of(stages: Stages) -> Iterator[str]:
+    for stage in stages:
+        yield from stage.notes()

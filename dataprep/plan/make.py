@@ -2,6 +2,7 @@
 
 import glob
 import os
+import secrets
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,9 @@ from dataprep.execution.blocks import map_blocks
 from dataprep.listen.records import Model
 from dataprep.passes.convert.keys import recording_key, settings_key
 from dataprep.passes.listening.models import fetch_models
+from dataprep.passes.sequence import declare_passes
 from dataprep.plan.merge.read import read_data
+from dataprep.plan.names import check_declarations, check_names_in_use
 from dataprep.plan.packs import in_packs
 from dataprep.settings.schema import Pipeline
 from dataprep.sources.cache import Cache
@@ -47,11 +50,15 @@ def make_plan(
     Unless it `may_write`, what it learns of archives is not kept in `out`.
     """
     pipeline = request.recipe.pipeline
+    passes = declare_passes(request.recipe)
+    check_declarations(passes)
     tables = [os.fsdecode(table) for table in request.tables]
     corrections = read_table(request.corrections_path(out))
     data = os.fsdecode(request.data)
     cache = source_cache(request, out, may_write=may_write)
     corpus = read_data(data, out, _passing_over(corrections.path, data, pipeline), tables, cache, jobs)
+    columns = {name: column for declared in passes for name, column in declared.columns.items()}
+    check_names_in_use(pipeline, passes, columns, corpus.recordings)
     settings = settings_key(request.recipe)
     items, has_turns = _make_items(corpus.recordings, pipeline, settings, jobs)
     if has_turns:
@@ -74,6 +81,9 @@ def make_plan(
         models=fetch_models(request.recipe) if models is None else models,
         corrections=corrections.corrections,
         has_turns=has_turns,
+        id=secrets.token_hex(8),
+        passes=passes,
+        columns=columns,
     )
     return Plan(overview, corpus.rejections, items)
 

@@ -99,7 +99,8 @@ def make_request(
 
 def check_device(request: Request, resources: Resources) -> None:
     """Fail now, rather than after hours of converting."""
-    if resources.device == "cuda" and needed_models(request.recipe.pipeline.listen):
+    pipeline = request.recipe.pipeline
+    if resources.device == "cuda" and (needed_models(pipeline.listen) or pipeline.passes):
         choose_device(resources.device)
 
 

@@ -1,6 +1,7 @@
 """What the steps of publishing pass along."""
 
 from array import array
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -28,6 +29,7 @@ class Account:
     notes: list[str] = field(default_factory=list)
     actions: dict[tuple[str, str], str] = field(default_factory=dict)  # from the corrections, by id and source
     source_hashes: "array[int]" = field(default_factory=partial(array, "Q"))  # of all the recordings in the plan
+    unjudged: Counter[str] = field(default_factory=Counter)  # the kept clips that lack a value, by the limit on it
 
     def reject(self, row: Row, reason: str, detail: str) -> None:
         rejection = Rejection(row.id, row.source, reason, detail)
@@ -46,6 +48,7 @@ class Account:
         self.rejections.add_blocks(other.rejections.blocks())
         self.rejected_clips.add_blocks(other.rejected_clips.blocks())
         self.notes += other.notes
+        self.unjudged += other.unjudged
         self.actions |= other.actions
         self.source_hashes += other.source_hashes
 
@@ -65,6 +68,9 @@ class RowTable:
         """Apply a function to a few thousand rows at a time. It may run in workers, so it must change nothing."""
         on_block = partial(_on_block, function, self.changes)
         return map_blocks(on_block, self.rows.blocks(), records=len(self), jobs=self.jobs)
+
+    def all_rows(self) -> Iterator[Row]:
+        return (row for block in self.rows.blocks() for row in _read(block, self.changes))
 
     def pick(self, is_wanted: NDArray[np.bool_]) -> Iterator[tuple[int, Row]]:
         """Some of the rows, each with its number."""

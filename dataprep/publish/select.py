@@ -3,21 +3,26 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from dataprep.audio.measure import MEASURES
+from dataprep.conditions import as_number
+from dataprep.dataset.columns import OF_EVERY_CLIP, OF_OLDER_FORMATS, Columns
 from dataprep.dataset.manifest import Row
 from dataprep.publish.records import Account
-from dataprep.settings.schema import Pipeline, SelectSettings
+from dataprep.settings.schema import Pipeline
+from dataprep.stages.items import Item
 from dataprep.text.normalize import tidy
+from dataprep.wording import count
 
 _REASONS = {
     "min_duration": "too_short",
     "max_duration": "too_long",
     "min_chars_per_second": "speaking_rate",
     "max_chars_per_second": "speaking_rate",
-    "max_mismatch": "transcript_mismatch",
 }
 
 
 class Objection(NamedTuple):
+    setting: str
     reason: str
     detail: str
 
@@ -30,47 +35,87 @@ def drop_by_hand(rows: Iterable[Row], account: Account) -> Iterator[Row]:
             yield row
 
 
-def select(rows: Iterable[Row], pipeline: Pipeline, account: Account) -> Iterator[Row]:
-    settings = pipeline.select
-    limits = settings.limits()
-    alphabet = None if pipeline.text.alphabet is None else set(tidy(pipeline.text.alphabet) + " ")
+def drop_failures(rows: Iterable[Row], items: Iterable[Item], account: Account) -> Iterator[Row]:
+    failures = {(id, item.recording.source): why for item in items for id, why in (item.failures or {}).items()}
     for row in rows:
-        objection = _check_text(row, settings, alphabet) or _check_warnings(row, settings) or _check_limits(row, limits)
-        if objection and not account.is_kept_by_hand(row):
-            account.reject(row, objection.reason, objection.detail)
+        if failures and (row.id, row.source) in failures and not account.is_kept_by_hand(row):
+            account.reject(row, "pass_failed", failures[row.id, row.source])
         else:
             yield row
 
 
-def _check_text(row: Row, settings: SelectSettings, alphabet: set[str] | None) -> Objection | None:
-    if settings.require_text and not row.text:
-        found = "no transcript was found" if row.text is None else f"nothing is left of {row.raw_text!r}"
-        return Objection("no_transcript", f"{found}, and select.require_text is on")
-    if alphabet and row.text and (foreign := set(row.text) - alphabet):
-        return Objection("outside_alphabet", f"{''.join(sorted(foreign))!r} in {row.text!r} is not in text.alphabet")
-    return None
+class Selection:
+    """The tests that look at one row at a time. `columns` are those that passes have added."""
 
+    def __init__(self, pipeline: Pipeline, columns: Columns, *, has_splits: bool = False) -> None:
+        self._settings = pipeline.select
+        self._columns = OF_OLDER_FORMATS | columns
+        self._limits = pipeline.select.limits()
+        self._alphabet = None if pipeline.text.alphabet is None else set(tidy(pipeline.text.alphabet) + " ")
+        self._condition = pipeline.select.condition() if has_splits or not needs_splits(pipeline) else None
 
-def _check_warnings(row: Row, settings: SelectSettings) -> Objection | None:
-    for code in settings.drop_warnings:
-        if code in row.warnings:
-            return Objection(code, f"it has the warning {code}, which is in select.drop_warnings")
-    return None
+    def keep(self, rows: Iterable[Row], account: Account) -> Iterator[Row]:
+        for row in rows:
+            objection = next(self.objections(row), None)
+            if objection and not account.is_kept_by_hand(row):
+                account.reject(row, objection.reason, objection.detail)
+                continue
+            for key in self._limits:
+                if key[4:] not in OF_EVERY_CLIP and as_number(row.get(key[4:])) is None:
+                    account.unjudged[key] += 1
+            yield row
 
+    def objections(self, row: Row) -> Iterator[Objection]:
+        if self._settings.require_text and not row.text:
+            found = "no transcript was found" if row.text is None else f"nothing is left of {row.raw_text!r}"
+            yield Objection("select.require_text", "no_transcript", f"{found}, and select.require_text is on")
+        if self._alphabet and row.text and (foreign := set(row.text) - self._alphabet):
+            detail = f"{''.join(sorted(foreign))!r} in {row.text!r} is not in text.alphabet"
+            yield Objection("text.alphabet", "outside_alphabet", detail)
+        for code in self._settings.drop_warnings:
+            if code in row.warnings:
+                detail = f"it has the warning {code}, which is in select.drop_warnings"
+                yield Objection(f"select.drop_warnings has {code}", code, detail)
+        for key, limit in self._limits.items():
+            if objection := self._check_limit(row, key, limit):
+                yield objection
+        if self._condition and (why := self._condition.objection(row.get)):
+            yield Objection("select.where", "filtered", why)
 
-def _check_limits(row: Row, limits: dict[str, float]) -> Objection | None:
-    for key, limit in limits.items():
-        bound, _, measure = key.partition("_")
-        value = getattr(row, measure)
-        if not isinstance(value, int | float):
+    def _check_limit(self, row: Row, key: str, limit: float) -> Objection | None:
+        bound, _, name = key.partition("_")
+        value = as_number(row.get(name))
+        if value is None:
             # A clip without text has no speaking rate, and that is for select.require_text to judge.
-            if bound == "min" and measure != "chars_per_second":
-                detail = f"it is too short or quiet to measure {measure}, and select.{key} is {limit:g}"
-                return Objection("out_of_range", detail)
-            continue
-        is_outside = value < limit if bound == "min" else value > limit
-        if is_outside:
-            side = "under" if bound == "min" else "over"
-            detail = f"{measure} is {value:g}, {side} select.{key} = {limit:g}"
-            return Objection(_REASONS.get(key, "out_of_range"), detail)
-    return None
+            if bound == "max" or name == "chars_per_second":
+                return None
+            reason, detail = "out_of_range", f"{_why_no_number(row, name)}, and select.{key} is {limit:g}"
+        elif value < limit if bound == "min" else value > limit:
+            reason = _REASONS.get(key) or self._reason_of_column(name, bound)
+            detail = f"{name} is {value:g}, {'under' if bound == 'min' else 'over'} select.{key} = {limit:g}"
+        else:
+            return None
+        return Objection(f"select.{key} = {limit:g}", reason, detail)
+
+    def _reason_of_column(self, name: str, bound: str) -> str:
+        column = self._columns.get(name)
+        is_worst = column is not None and column.worst == ("high" if bound == "max" else "low")
+        return column.warning if column and column.warning and is_worst else "out_of_range"
+
+
+def _why_no_number(row: Row, name: str) -> str:
+    if name in MEASURES:
+        return f"it is too short or quiet to measure {name}"
+    value = row.get(name)
+    return f"it has no {name}" if value in (None, "") else f"{name} is {value!r}, which is no number"
+
+
+def needs_splits(pipeline: Pipeline) -> bool:
+    """A condition on the split has to wait until each row has one."""
+    condition = pipeline.select.condition()
+    return condition is not None and "split" in condition.names
+
+
+def notes_on_limits(account: Account) -> Iterator[str]:
+    for key, clips in sorted(account.unjudged.items()):
+        yield f"select.{key} cannot judge {count(clips, 'clip')} without a number for {key[4:]}, and keeps them."

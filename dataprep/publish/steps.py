@@ -5,18 +5,19 @@ from functools import partial
 
 from msgspec import UNSET
 
+from dataprep.dataset.columns import Columns
 from dataprep.dataset.manifest import Row
 from dataprep.execution.blocks import map_blocks
 from dataprep.publish.duplicates import drop_duplicates
 from dataprep.publish.order import SomeRows, sort_by_id
 from dataprep.publish.records import Account, RowTable
-from dataprep.publish.select import drop_by_hand, select
+from dataprep.publish.select import Selection, drop_by_hand, drop_failures, needs_splits, notes_on_limits
 from dataprep.publish.split import make_splitter
 from dataprep.publish.subset import take_subset
 from dataprep.settings.load import Recipe
 from dataprep.settings.schema import SplitSettings
 from dataprep.spill.hashes import hash_text
-from dataprep.spill.records import Block, decode_block
+from dataprep.spill.records import Block, RecordFile, decode_block
 from dataprep.stages.items import Item
 from dataprep.stages.merged import restore_merged_texts
 from dataprep.stages.overview import Plan
@@ -31,12 +32,17 @@ def final_rows(plan: Plan, account: Account, jobs: int | None) -> RowTable:
     if pipeline.select.drop_duplicates:
         table = drop_duplicates(table, account)
     table = assign_splits(table, pipeline.split, account)
+    if needs_splits(pipeline):
+        account.unjudged.clear()  # they are counted again
+        selection = Selection(pipeline, plan.overview.columns, has_splits=True)
+        table = RowTable(RecordFile(Row, selection.keep(table.all_rows(), account)), jobs)
+    account.notes += notes_on_limits(account)
     if pipeline.select.hour_limits():
         table = take_subset(table, pipeline, account)
     return table
 
 
-def select_from_block(recipe: Recipe, block: Block) -> tuple[SomeRows, Account]:
+def select_from_block(recipe: Recipe, columns: Columns, block: Block) -> tuple[SomeRows, Account]:
     """These steps look at one row at a time, so workers can share them."""
     pipeline = recipe.pipeline
     items = decode_block(block, Item)
@@ -46,12 +52,13 @@ def select_from_block(recipe: Recipe, block: Block) -> tuple[SomeRows, Account]:
     rows = clean_texts(rows, recipe)
     rows = restore_merged_texts(rows, items)
     rows = drop_by_hand(rows, account)
-    rows = select(rows, pipeline, account)
+    rows = drop_failures(rows, items, account)
+    rows = Selection(pipeline, columns).keep(rows, account)
     return SomeRows.of(list(rows)), account
 
 
 def _selected_rows(plan: Plan, account: Account, jobs: int | None) -> Iterator[SomeRows]:
-    function = partial(select_from_block, plan.overview.request.recipe)
+    function = partial(select_from_block, plan.overview.request.recipe, plan.overview.columns)
     for rows, their_account in map_blocks(function, plan.items.blocks(), records=len(plan.items), jobs=jobs):
         account.add(their_account)
         yield rows

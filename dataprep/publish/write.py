@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.metadata import version
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from dataprep.audio.vad import model_package
 from dataprep.corrections.table import checksum_of
 from dataprep.dataset.clips import ClipStore
 from dataprep.dataset.manifest import (
+    COLUMNS_FORMAT,
     DESCRIPTION,
     LOOSE_FORMAT,
     MANIFEST,
@@ -31,9 +33,12 @@ from dataprep.dataset.manifest import (
     read_description,
 )
 from dataprep.dataset.rejections import Rejections
+from dataprep.dataset.rows import encode_rows
 from dataprep.errors import DataprepError
 from dataprep.execution.scratch import show_life
 from dataprep.files import atomic_write, taking_turns
+from dataprep.passes.sequence import choose_stages
+from dataprep.publish.arrays import gather_arrays
 from dataprep.publish.changes import ClipChanges, compare_manifests, compare_settings
 from dataprep.publish.records import Account, RowTable
 from dataprep.publish.steps import final_rows
@@ -43,8 +48,9 @@ from dataprep.report.statistics import Statistics, gather_statistics
 from dataprep.settings.keys import as_document
 from dataprep.settings.schema import Pipeline
 from dataprep.spill.hashes import distinct
-from dataprep.spill.records import Block, encode_block
-from dataprep.stages.overview import Plan
+from dataprep.spill.records import Block
+from dataprep.stages.items import Stages
+from dataprep.stages.overview import Overview, Plan
 from dataprep.wording import count
 
 
@@ -60,9 +66,9 @@ class NothingKept(DataprepError):
 
 
 def publish(plan: Plan, out: Path, *, scratch: Path, jobs: int | None, notes: Iterable[str] = ()) -> Publication:
-    """Write the dataset from a plan whose items have been through all passes."""
+    """Write the dataset from a plan whose items have been through all stages."""
     account = Account(notes=[*plan.overview.notes, *notes])
-    table = final_rows(plan, account, jobs)
+    table = gather_arrays(final_rows(plan, account, jobs), plan.overview.columns, out, scratch)
     show_life(scratch)
     written = _write_manifest(table, scratch / MANIFEST)
     rejections = Rejections(chain(plan.rejections, account.rejections))
@@ -74,7 +80,7 @@ def publish(plan: Plan, out: Path, *, scratch: Path, jobs: int | None, notes: It
     if written.totals.long_with_text and not plan.overview.request.recipe.pipeline.listen.align:
         clips = count(written.totals.long_with_text, "clip")
         account.notes.append(f"Over two minutes long, with text: {clips}. --align cuts such recordings into sentences.")
-    description = _describe(plan, written, notes=account.notes, reasons=rejections.reasons)
+    description = _describe(plan, out, written, notes=account.notes, reasons=rejections.reasons)
     (scratch / DESCRIPTION).write_bytes(msgspec.json.format(msgspec.json.encode(description)) + b"\n")
     with atomic_write(scratch / REPORT) as file:
         file.write(render_report(out, scratch, description, written.statistics))
@@ -101,7 +107,7 @@ def _write_manifest(table: RowTable, path: Path) -> _Written:
 
 
 def _encode_and_count(rows: list[Row]) -> tuple[Block, Totals, Statistics]:
-    return encode_block(rows), Totals(rows), gather_statistics(rows)
+    return encode_rows(rows), Totals(rows), gather_statistics(rows)
 
 
 def _write_blocks(blocks: Iterable[Block], path: Path) -> None:
@@ -109,18 +115,22 @@ def _write_blocks(blocks: Iterable[Block], path: Path) -> None:
         file.writelines(blocks)
 
 
-def _describe(plan: Plan, written: _Written, *, notes: list[str], reasons: Counter[str]) -> dict[str, Any]:
+def _describe(plan: Plan, out: Path, written: _Written, *, notes: list[str], reasons: Counter[str]) -> dict[str, Any]:
     totals = written.totals
     splits = {
         split: {"clips": clips, "seconds": round(totals.seconds[split], 3)}
         for split, clips in _by_frequency(totals.clips).items()
     }
     models = {kind: {"name": model.name, "revision": model.revision} for kind, model in plan.overview.models.items()}
+    provenance = _provenance(choose_stages(plan.overview, out))
+    device = provenance.pop("device", None)
     corrections = checksum_of(plan.overview.corrections)
     return {
-        "format_version": PACKED_FORMAT if plan.overview.is_packed else LOOSE_FORMAT,
+        "format_version": _format_of(plan.overview),
         "pipeline": as_document(plan.overview.request.recipe.pipeline),
-        "versions": _versions(plan.overview.request.recipe.pipeline),
+        **({"columns": msgspec.to_builtins(plan.overview.columns)} if plan.overview.columns else {}),
+        "versions": _versions(plan.overview.request.recipe.pipeline) | provenance,
+        **({"device": device} if device else {}),
         **({"models": models} if models else {}),
         **({"corrections_checksum": corrections} if corrections else {}),
         "totals": {
@@ -136,6 +146,19 @@ def _describe(plan: Plan, written: _Written, *, notes: list[str], reasons: Count
         "leaks": totals.leaks(),
         "manifest_checksum": written.checksum,
     }
+
+
+def _format_of(overview: Overview) -> int:
+    """The oldest that can hold it. A release without columns would drop them from an export or a merge."""
+    if overview.columns:
+        return COLUMNS_FORMAT
+    return PACKED_FORMAT if overview.is_packed else LOOSE_FORMAT
+
+
+def _provenance(stages: Stages) -> dict[str, str]:
+    """Results that were cached at several times may have several devices, or versions of a library."""
+    facts = sorted({fact for stage in stages if stage.host for run in stage.host.provenance() for fact in run.items()})
+    return {name: ", ".join(value for _, value in same) for name, same in groupby(facts, key=itemgetter(0))}
 
 
 def _by_frequency(counts: Counter[str]) -> dict[str, int]:

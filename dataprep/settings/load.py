@@ -137,6 +137,7 @@ def _check_together(recipe: Recipe) -> None:
     for code in pipeline.select.drop_warnings:
         if code not in WARNINGS:
             raise UsageError(f"select.drop_warnings names {code}, which is no warning. {suggestion(code, WARNINGS)}")
+    pipeline.select.condition()
     limits = pipeline.select.limits()
     for key, limit in limits.items():
         measure = key[4:]

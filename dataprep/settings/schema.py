@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from dataprep.conditions import Condition, parse_condition
+
 PIPELINE_VERSION = 1
 
 Share = Annotated[float, Meta(ge=0, lt=1)]
@@ -105,6 +107,9 @@ class SelectSettings(Section, frozen=True):
         """The limits that are set on a clip's own columns."""
         keys = (key for key in self.__struct_fields__ if key.startswith(("min_", "max_")) and key not in _HOURS)
         return {key: limit for key in keys if (limit := getattr(self, key)) is not None} | self.other_limits
+
+    def condition(self) -> Condition | None:
+        return parse_condition(self.where, "select.where") if self.where and self.where.strip() else None
 
     def hour_limits(self) -> dict[str, float]:
         """The limits that are set on the size of the training split."""

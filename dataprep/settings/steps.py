@@ -59,7 +59,7 @@ def bind(
     else:
         others = suggestion(name, built_in) if built_in else ""
         raise UsageError(f"there is no step {name!r}. {others} Name your own as my_module:my_function.")
-    _check_arguments(name, function, arguments)
+    check_arguments(f"the step {name}", function, arguments, leading=1)
     return BoundStep(name, function, arguments, returns, version)
 
 
@@ -77,18 +77,20 @@ def _import(name: str, folders: Sequence[str], from_file: bool) -> tuple[Callabl
     return function, version
 
 
-def _check_arguments(name: str, function: Callable[..., Any], arguments: dict[str, Any]) -> None:
+def check_arguments(name: str, function: Callable[..., Any], arguments: dict[str, Any], *, leading: int) -> None:
+    """`function` may be a class. We give it `leading` arguments of our own before these."""
     signature = inspect.signature(function)
     try:
-        signature.bind(None, **arguments)
+        signature.bind(*[None] * leading, **arguments)
     except TypeError as error:
-        accepted = list(signature.parameters)[1:]
+        accepted = list(signature.parameters)[leading:]
         unknown = next((key for key in arguments if key not in accepted), None)
         hint = suggestion(unknown, accepted) if unknown and accepted else ""
-        raise UsageError(f"the step {name} cannot be called so: {error}. {hint}") from None
+        raise UsageError(f"{name} cannot be called so: {error}. {hint}") from None
+    annotated = function.__init__ if isinstance(function, type) else function  # type: ignore[misc]
     for key, value in arguments.items():
         with suppress(KeyError, NameError, TypeError):  # no annotation, or one that TOML cannot express
             try:
-                msgspec.convert(value, get_type_hints(function, include_extras=True)[key])
+                msgspec.convert(value, get_type_hints(annotated, include_extras=True)[key])
             except msgspec.ValidationError as error:
-                raise UsageError(f"{key} = {value!r} in the step {name} is wrong: {error}.") from None
+                raise UsageError(f"{key} = {value!r} in {name} is wrong: {error}.") from None

@@ -8,10 +8,12 @@ import msgspec
 import xxhash
 
 from dataprep.corrections.table import Correction
+from dataprep.dataset.columns import Columns
 from dataprep.dataset.manifest import CORRECTIONS
 from dataprep.dataset.rejections import Rejections
 from dataprep.listen.records import Model
 from dataprep.settings.load import Recipe
+from dataprep.settings.schema import Step
 from dataprep.sources.remote.urls import is_url
 from dataprep.spill.records import RecordFile
 from dataprep.stages.items import Item
@@ -35,6 +37,29 @@ class Request(msgspec.Struct, frozen=True):
         return self.options if self.raw_options is None else [os.fsdecode(option) for option in self.raw_options]
 
 
+class Declaration(msgspec.Struct, frozen=True):
+    """What a pass in `[[passes]]` has said of itself, so that only a worker has to import it."""
+
+    step: Step
+    version: str  # stands for its code and its arguments
+    columns: Columns
+    needs: list[str]
+    sample_rate: int | None
+    batch_size: int
+    runs_model: bool
+    is_corpus_wide: bool
+    libraries: list[str]
+
+    @property
+    def use(self) -> str:
+        return str(self.step["use"])
+
+    @property
+    def stage_name(self) -> str:
+        """No two passes have the same column, so this is its own."""
+        return f"pass-{next(iter(self.columns))}"
+
+
 class Overview(msgspec.Struct, frozen=True):
     """What holds for the whole plan. A plan of the first release lacks the fields that have defaults."""
 
@@ -50,6 +75,9 @@ class Overview(msgspec.Struct, frozen=True):
     # As they were when the plan was made, so that all array tasks and a later repair apply the same ones.
     corrections: list[Correction] = []
     has_turns: bool = False  # some recordings are quick to read only in the order of their archive, and are in it
+    id: str = ""  # no two plans have the same
+    passes: list[Declaration] = []
+    columns: Columns = {}  # those that the passes add, here or in the datasets that are merged
 
     @property
     def is_packed(self) -> bool:

@@ -1,14 +1,10 @@
 """Join an item's clips with the files that were written for them, into manifest rows whose text is still raw."""
 
-from abc import abstractmethod
-
 import msgspec
 
 from dataprep.corpus.records import Clip, Recording
 from dataprep.dataset.manifest import Rejection, Row
-from dataprep.execution.journal import Results
-from dataprep.execution.tasks import Input, Task
-from dataprep.stages.items import Item, Stage
+from dataprep.stages.items import Item
 from dataprep.stages.merged import restore_origin
 from dataprep.stages.outcome import Outcome, Piece, decode_outcome
 
@@ -28,7 +24,7 @@ def join_rows(item: Item) -> tuple[list[Row], list[Rejection]]:
     if item.fields:
         for row in rows:
             for name, value in item.fields.get(row.id, {}).items():
-                setattr(row, name, value)
+                row.set(name, value)
     rejections = [
         Rejection(recording.clips[number].id, recording.file.name, reason, detail)
         for number, reason, detail in outcome.refusals
@@ -42,28 +38,6 @@ def rows_of(item: Item) -> list[Row]:
         item.rows, refused = join_rows(item)
         item.rejections += tuple(refused)
     return item.rows
-
-
-class ClipStage(Stage[Input]):
-    """A pass that looks at each converted clip, and adds to its row."""
-
-    unit = "clip"
-
-    @abstractmethod
-    def task_for(self, row: Row) -> Task[Input] | None:
-        """None skips the clip. Put `row.checksum` in the key: it stands for the samples."""
-
-    @abstractmethod
-    def annotate(self, row: Row, result: bytes) -> None:
-        """Write a result into the row: to a field, to `row.extra` or to `row.warnings`."""
-
-    def tasks(self, item: Item) -> list[Task[Input]]:
-        return [task for row in rows_of(item) if (task := self.task_for(row))]
-
-    def apply(self, item: Item, results: Results) -> None:
-        for row in rows_of(item):
-            if task := self.task_for(row):
-                self.annotate(row, results[task.key])
 
 
 def _make_row(clip: Clip, piece: Piece, outcome: Outcome, recording: Recording) -> Row:

@@ -1,6 +1,7 @@
 """The costly half of aligning: run the model over long recordings. The result holds for any script and limits."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
@@ -11,7 +12,7 @@ from dataprep.execution.journal import Results
 from dataprep.execution.tasks import Task, make_key
 from dataprep.listen.align import HEARING_VERSION, VERSION, Aligner, script_refusal
 from dataprep.listen.records import Hearing
-from dataprep.passes.listening.models import ModelHost
+from dataprep.passes.listening.models import host_for
 from dataprep.passes.listening.samples import BufferSamples, decode_recording, progress_of, spoken_language
 from dataprep.passes.listening.segments import audio_identity, whole_clips
 from dataprep.stages.items import Item
@@ -40,15 +41,16 @@ class Hear(RecordingStage[Heard]):
     done = "listened to"
     found_type = Heard
 
-    def __init__(self, overview: Overview, device: str) -> None:
+    def __init__(self, overview: Overview, out: Path, device: str) -> None:
         super().__init__(overview)
-        self._placement = ModelHost(overview.models["ctc"], device)
+        self._model = overview.models["ctc"]
+        self.host = self._host = host_for(self._model, out, device)
 
     def tasks(self, item: Item) -> list[Task[Recording]]:
         recording = whole_clips(item.recording, with_text=True)
         if not recording.clips:
             return []
-        key = make_key(HEARING_VERSION, self._placement.model.revision, audio_identity(recording, self.pipeline))
+        key = make_key(HEARING_VERSION, self._model.revision, audio_identity(recording, self.pipeline))
         seems_long = len(recording.clips[0].text or "") > _LETTERS_A_SECOND * self.pipeline.cut.max_seconds
         cost = item.cost * _MODEL_COST_FACTOR if seems_long else item.cost
         return [Task(key, cost, recording.file.name, recording)]
@@ -64,9 +66,6 @@ class Hear(RecordingStage[Heard]):
             heard_clips = zip(task.input.clips, self.decode(results[task.key]).clips, strict=True)
             item.hearings = {clip.id: heard.hearing for clip, heard in heard_clips if self._is_long(heard.seconds)}
 
-    def get_ready(self, jobs: int) -> int:
-        return self._placement.settle(jobs)
-
     def read(self, recording: Recording, file: BinaryIO) -> Heard:
         clips = []
         with decode_recording(file, recording, self.pipeline, self.workplace) as decoded:
@@ -76,7 +75,7 @@ class Hear(RecordingStage[Heard]):
                 seconds = track.buffer.seconds if track else 0
                 if track is None or not self._is_long(seconds):
                     clips.append(HeardClip(seconds))
-                elif script_refusal(self._placement.model, clip.text or "", spoken_language(clip, self.pipeline)):
+                elif script_refusal(self._model, clip.text or "", spoken_language(clip, self.pipeline)):
                     clips.append(HeardClip(seconds, unfit_script=self._script_key(clip)))
                 else:
                     clips.append(HeardClip(seconds, self._aligner.hear(BufferSamples(track.buffer), progress)))
@@ -90,7 +89,7 @@ class Hear(RecordingStage[Heard]):
 
     @cached_property
     def _aligner(self) -> Aligner:
-        return Aligner(self._placement.model, self._placement.device, threads=self.workplace.threads)
+        return Aligner(self._model, self._host.device, threads=self.workplace.threads)
 
     def _is_long(self, seconds: float) -> bool:
         return seconds > self.pipeline.cut.max_seconds

@@ -1,16 +1,15 @@
-"""The models that a pipeline needs, and how many workers may hold one."""
+"""The models that a pipeline needs."""
 
 import os
 from pathlib import Path
 
-from dataprep.execution.cpus import workers_within_memory
-from dataprep.listen.models import Kind, choose_device, fetch_model, weight_files
+from dataprep.listen.models import Kind, fetch_model
 from dataprep.listen.records import Model
 from dataprep.settings.load import Recipe
 from dataprep.settings.schema import ListenSettings
+from dataprep.stages.devices import ModelHost
 
-_CLIPS_AT_ONCE_ON_GPU = 32
-_BYTES_BESIDE_WEIGHTS = 600 << 20
+_LIBRARIES = ("onnxruntime", "torch", "transformers")
 
 
 def needed_models(settings: ListenSettings) -> dict[Kind, str]:
@@ -33,21 +32,5 @@ def fetch_models(recipe: Recipe) -> dict[str, Model]:
     return models
 
 
-class ModelHost:
-    """Where a pass runs its model."""
-
-    def __init__(self, model: Model, device: str) -> None:
-        self.model = model
-        self.device = device
-
-    def settle(self, jobs: int) -> int:
-        """Choose the device, which may take seconds, and return the number of workers."""
-        self.device = choose_device(self.device)
-        if self.device == "cuda":
-            return 1
-        weights = sum(path.stat().st_size for path in weight_files(Path(self.model.folder)))
-        return workers_within_memory(jobs, bytes_each=weights + _BYTES_BESIDE_WEIGHTS)
-
-    @property
-    def group_size(self) -> int:
-        return _CLIPS_AT_ONCE_ON_GPU if self.device == "cuda" else 1
+def host_for(model: Model, out: Path, device: str) -> ModelHost:
+    return ModelHost(device, out, identity=model.revision, libraries=_LIBRARIES, folder=model.folder)

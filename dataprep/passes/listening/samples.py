@@ -1,24 +1,17 @@
 """Audio as the models take it: 16 kHz mono, read a slice at a time."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
-import msgspec
-
 from dataprep.audio.buffer import SampleBuffer
-from dataprep.audio.read import Decoded, ReadOptions, read_audio
+from dataprep.audio.read import Decoded, read_audio
 from dataprep.audio.records import Floats, as_float
 from dataprep.corpus.records import Clip, Recording
-from dataprep.dataset.clips import ClipStore
-from dataprep.dataset.manifest import ClipPlace, Row
+from dataprep.dataset.manifest import Row
 from dataprep.execution.tasks import Workplace
-from dataprep.listen.records import RATE, Progress, Speech
+from dataprep.listen.records import RATE, Progress
 from dataprep.passes.convert.clips import read_options
 from dataprep.settings.schema import Pipeline
-
-MODEL_COST_A_SECOND = 250_000  # microseconds
 
 
 @dataclass(frozen=True)
@@ -44,34 +37,6 @@ def decode_recording(file: BinaryIO, recording: Recording, pipeline: Pipeline, w
 def spoken_language(clip: Clip | Row, pipeline: Pipeline) -> str | None:
     """The clip's own language, or else the pipeline's."""
     return clip.language or pipeline.text.language
-
-
-class StoredClip(msgspec.Struct, frozen=True, gc=False, array_like=True):
-    """A converted clip, as the input of a task."""
-
-    place: ClipPlace
-    checksum: str
-    text: str | None
-    language: str | None
-
-
-@contextmanager
-def open_speech(clips: list[StoredClip], store: ClipStore, workplace: Workplace) -> Iterator[list[Speech]]:
-    options = ReadOptions(rate=RATE, scratch=workplace.scratch)
-    with ExitStack() as stack:
-        speech = []
-        for clip in clips:
-            if store.checksum(clip.place) != clip.checksum:  # the result would be cached for the true samples
-                kind = "pack" if clip.place.is_packed else "clip"
-                raise DamagedClip(f"the {kind} {store.path(clip.place.path)} is damaged; delete it")
-            with store.open(clip.place) as file:
-                decoded = stack.enter_context(read_audio(file, options))
-            speech.append(Speech(BufferSamples(decoded.buffer), clip.text, clip.language))
-        yield speech
-
-
-class DamagedClip(OSError):
-    """An OSError, so that it fails its task alone."""
 
 
 def progress_of(seconds: float, workplace: Workplace) -> Progress:
