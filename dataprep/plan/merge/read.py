@@ -2,6 +2,9 @@
 
 import os
 import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,9 +17,10 @@ from dataprep.dataset.clips import AUDIO_FOLDER
 from dataprep.dataset.manifest import Rejection, Row, find_manifest, read_description, read_lines
 from dataprep.dataset.published import manifest_problem
 from dataprep.dataset.rejections import Rejections
-from dataprep.errors import UsageError
+from dataprep.errors import DataprepError, UsageError
 from dataprep.files import printable
 from dataprep.passes.convert.remaining import Comparison, compare_pipelines
+from dataprep.plan import state
 from dataprep.plan.merge.files import LostClip, PartFiles, loose_name
 from dataprep.plan.merge.find import find_parts
 from dataprep.plan.merge.notes import Part, needs_earlier_scores, notes_on
@@ -45,27 +49,60 @@ def read_data(data: str, out: Path, pipeline: Pipeline, tables: list[str], cache
     return corpus
 
 
+def clips_of_parts(data: str, out: Path, pipeline: Pipeline) -> Iterator[Recording]:
+    """Each clip that a dataset in DATA has now, excluded or not. There are none if DATA holds raw recordings."""
+    if not os.path.isdir(data):
+        return
+    source = open_source(data)
+    folders, _ = find_parts(source, out, exclude=pipeline.corpus.exclude, tables=())
+    for folder in folders:
+        corpus = _empty_corpus(source)
+        with suppress(DataprepError):  # a broken line hides only the rows after it
+            _read_part(source, folder, replace(pipeline, corpus=replace(pipeline.corpus, exclude=[])), corpus)
+        yield from corpus.recordings
+
+
 def _read_raw(data: str, out: Path, pipeline: Pipeline, tables: list[str], cache: Cache, jobs: int | None) -> Corpus:
     if needs_earlier_scores(pipeline):
         raise UsageError("select.max_mismatch needs a score that is not made. Add --check.")
     return read_corpus(data, out, pipeline, tables, cache=cache, jobs=jobs)
 
 
+def _empty_corpus(source: Source) -> Corpus:
+    return Corpus(source.root, RecordFile(Recording), Rejections(), transcripts=[], notes=[])
+
+
 def _read_parts(source: Source, folders: list[str], pipeline: Pipeline) -> Corpus:
-    corpus = Corpus(source.root, RecordFile(Recording), Rejections(), transcripts=[], notes=[])
+    corpus = _empty_corpus(source)
     parts = [_read_part(source, folder, pipeline, corpus) for folder in folders]
     if not corpus.recordings:
         names = some([part.name for part in parts])
         raise UsageError(f"no clip of {names} was found. Check it with `dataprep verify`, and check corpus.exclude.")
     corpus.transcripts += (f"{part.name} (a prepared dataset): {count(part.clips, 'clip')}" for part in parts)
     corpus.notes += notes_on(parts, pipeline)
-    # Where nothing was ever held out, "train" is only the default, and the pipeline's own split applies.
-    if not any(part.holds_clips_out for part in parts):
-        corpus.recordings = RecordFile(Recording, map(_without_split, corpus.recordings))
+    if unsplit := _unsplit_parts(source, dict(zip(folders, parts, strict=True))):
+        corpus.recordings = RecordFile(Recording, (_without_split(clip, unsplit) for clip in corpus.recordings))
     return corpus
 
 
-def _without_split(recording: Recording) -> Recording:
+def _unsplit_parts(source: Source, parts: dict[str, Part]) -> set[str]:
+    """Those in which "train" is only the default, so that the pipeline's own split applies to them.
+
+    Beside a part that is held out, a corpus that calls itself "train" means it.
+    """
+    unsplit = [folder for folder, part in parts.items() if not part.holds_clips_out]
+    if len(unsplit) < len(parts):
+        unsplit = [folder for folder in unsplit if not _corpus_names_a_split(Path(source.root, folder))]
+    return set(map(printable, unsplit))
+
+
+def _corpus_names_a_split(dataset: Path) -> bool:
+    return any(clip.split for item in state.published_items(dataset) for clip in item.recording.clips)
+
+
+def _without_split(recording: Recording, parts: set[str]) -> Recording:
+    if recording.earlier is None or recording.earlier.part not in parts:
+        return recording
     (clip,) = recording.clips
     return replace(recording, clips=(replace(clip, split=None),))
 
@@ -121,7 +158,7 @@ def _clip(row: Row, prefix: str, *, text: str | None) -> Clip:
     return Clip(
         id=prefix + row.id,
         text=text,
-        speaker=None if row.speaker is None else prefix + row.speaker,
+        speaker=None if row.speaker is None else unicodedata.normalize("NFC", prefix + row.speaker),
         split=row.split,
         language=row.language,
         warnings=tuple(code for code in row.warnings if code not in _REDONE_WARNINGS),
