@@ -1,36 +1,44 @@
-"""Delete the audio files that a dataset no longer needs."""
+"""Delete the audio files that a dataset no longer needs.
+
+A file goes only if no manifest names it, we wrote it, and each clip in it is shown to be one that can be made again.
+"""
 
 import errno
 import os
 import re
 from array import array
-from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
-from dataprep.corpus.discover import list_files
-from dataprep.corpus.file_table import FileTable
 from dataprep.dataset.clips import AUDIO_FOLDER, ClipStore
-from dataprep.dataset.manifest import MANIFEST, REJECTED, ClipPlace, find_manifest, read_lines
+from dataprep.dataset.manifest import (
+    MANIFEST,
+    REJECTED,
+    REJECTED_CLIPS,
+    STATE,
+    ClipPlace,
+    RejectedClip,
+    find_manifest,
+    read_lines,
+)
 from dataprep.dataset.published import manifest_problem
+from dataprep.dataset.sharing import note_home, sharers_of
+from dataprep.engine.remaking import Doubtful, can_be_made_again, likely_stem
 from dataprep.errors import DataprepError
 from dataprep.execution.journal import Journal, as_lines
-from dataprep.execution.scratch import claim_out, scratch_folder
-from dataprep.passes.convert.copying import has_its_files
-from dataprep.passes.convert.destination import output_stem, source_stem
-from dataprep.passes.convert.run import Convert
-from dataprep.passes.packs.tar import has_pack_name, is_whole_pack, member_stem, member_stems
+from dataprep.execution.scratch import claim_out, own_folder, without_runs
+from dataprep.passes.convert.destination import source_stem
+from dataprep.passes.convert.run import Convert, converted_recordings
+from dataprep.passes.packs.tar import clips_in_pack, has_pack_name, is_whole_pack
 from dataprep.plan import state
-from dataprep.plan.make import source_cache
-from dataprep.sources.source import open_source
-from dataprep.spill.hashes import HashSet, hash_text, hash_texts
-from dataprep.spill.records import RecordFile
+from dataprep.spill.hashes import HashIndex, HashSet, hash_text, hash_texts
 from dataprep.spill.sorted_map import SortedMap
-from dataprep.stages.outcome import decode_outcome
+from dataprep.stages.outcome import Outcome
 
 _CLIP_NAME = re.compile(r".*-(?P<checksum>[0-9a-f]{8})\.(?:wav|flac)", re.DOTALL)
 _HALF_MOVED = re.compile(r".*/\.[0-9a-f]{12}\.part", re.DOTALL)  # by a run that was killed, onto another disk
@@ -40,58 +48,72 @@ _HALF_MOVED = re.compile(r".*/\.[0-9a-f]{12}\.part", re.DOTALL)  # by a run that
 class Pruned:
     files: int = 0
     size: int = 0
-    spared: int = 0  # files whose recording is gone, so that they may be the only copy
+    spared: int = 0  # files that may hold the only copy of a clip
 
 
 class _NamesAudio(msgspec.Struct):
     audio_filepath: str = ""
 
 
-class _Entry(msgspec.Struct, array_like=True):
-    """A result in the journal whose clips are all there."""
-
-    key: str
-    result: msgspec.Raw
-    unnamed_files: list[str]
-
-
-def prune(out: Path, *, dry_run: bool = False, spare_orphans: bool = True) -> Pruned:
-    """Delete our audio files that no manifest in OUT names."""
+def prune(out: Path, *, dry_run: bool = False, spare_orphans: bool = True, give_up: bool = False) -> Pruned:
+    """Delete our audio files that no manifest names. With `give_up`, those of an unfinished run go too."""
     out = find_manifest(out).parent
-    _check_safe(out)
-    store = ClipStore(out)
-    named = HashSet(hash_texts(_named_files(out)))
-    unnamed = [name for name, real_path in _files_in_store(store) if real_path not in named]
-    journal = Journal(out, Convert.name)
-    chunks = journal.chunks()
-    journaled = _Journaled(journal, HashSet(hash_texts(unnamed)), store)
-    sources = _Sources(out)
-    pruned = Pruned()
-    for name in unnamed:
-        if name not in journaled and not _bears_our_name(name, store):
-            continue
-        if spare_orphans and sources.may_be_only_copy(name, is_part=name not in journaled.whole_recordings):
-            pruned.spared += 1
-            continue
-        pruned.files += 1
-        pruned.size += store.file_size(name) or 0
+    if not dry_run:
+        note_home(out)
+    datasets = [out, *sharers_of(out)]
+    with ExitStack() as marks:
+        holds = [] if dry_run else [marks.enter_context(without_runs(dataset)) for dataset in datasets]
+
+        def keep_runs_out() -> None:
+            for hold in holds:
+                hold()
+
+        for dataset in datasets:
+            _check_safe(dataset, may_be_unfinished=give_up and dataset == out)
+        store = ClipStore(out)
+        unneeded, spared = _unneeded_files(datasets, keep_runs_out, spare_orphans=spare_orphans)
+        pruned = Pruned(len(unneeded), sum(store.file_size(name) or 0 for name in unneeded), spared)
         if not dry_run:
-            store.remove(name)
-    if chunks and journaled.has_all_entries and not dry_run:
-        _compact_journal(journal, chunks, journaled.results_with_files(), out)
+            for name in unneeded:
+                keep_runs_out()
+                store.remove(name)
+            keep_runs_out()
+            _give_up_unfinished_run(out)
+            _compact_journal(out)
     return pruned
 
 
-def _check_safe(out: Path) -> None:
+def _check_safe(out: Path, *, may_be_unfinished: bool) -> None:
     run = state.last_run(out)
-    if run is not None and not run.published:
-        raise DataprepError(f"a run in {out} is unfinished, and pruning would undo its work. See `dataprep status`.")
+    if run is not None and not run.published and not may_be_unfinished:
+        raise DataprepError(
+            f"a run in {out} is unfinished, and pruning would undo its work. `dataprep status` says how to finish it, "
+            "and `dataprep prune --unfinished` gives it up."
+        )
     find_manifest(out)  # OUT may have been given as a subset's file
     if problem := manifest_problem(out / MANIFEST):
         raise DataprepError(
             f"{problem}. Pruning would delete the audio of any missing rows, so nothing was deleted. "
             "Restore the manifest with `dataprep verify OUT --repair`."
         )
+
+
+def _unneeded_files(
+    datasets: list[Path], heartbeat: Callable[[], None], *, spare_orphans: bool
+) -> tuple[list[str], int]:
+    """The files to delete from the audio folder that these datasets share, and how many others are spared."""
+    out = datasets[0]
+    named = HashSet(hash_texts(path for dataset in datasets for path in _named_files(dataset)))
+    unnamed = [name for name, real_path in _files_in_store(ClipStore(out)) if real_path not in named]
+    clips = _UnnamedClips(unnamed, out)
+    ours = []
+    for name in unnamed:
+        heartbeat()
+        if clips.are_ours(name):
+            ours.append(name)
+    only_copies = _only_copies(ours, clips, out, heartbeat) if spare_orphans else set()
+    unneeded = [name for name in ours if name not in only_copies]
+    return [*unneeded, *filter(_HALF_MOVED.fullmatch, unnamed)], len(only_copies)
 
 
 def _named_files(out: Path) -> Iterator[str]:
@@ -119,105 +141,76 @@ def _files_in_store(store: ClipStore) -> Iterator[tuple[str, str]]:
                 yield AUDIO_FOLDER + real_path.removeprefix(real_audio), real_path
 
 
-class _Journaled:
-    """What one reading of the journal says about the files that no manifest names."""
+class _UnnamedClips:
+    """What some files hold. The journal tells, except of those that a killed run left."""
 
-    def __init__(self, journal: Journal, unnamed: HashSet, store: ClipStore) -> None:
-        self._store = store
-        self._entries = RecordFile(_Entry)
-        self.has_all_entries = True
-        parts, wholes = array("Q"), array("Q")
-        for key, result in journal.entries():
-            try:
-                outcome = decode_outcome(result)
-            except (msgspec.DecodeError, UnicodeDecodeError):
-                continue
-            pieces = [piece for piece in outcome.pieces if piece.path in unnamed]
-            for piece in pieces:
-                (wholes if piece.start is None else parts).append(hash_text(piece.path))
-            if has_its_files(outcome, store):
-                self._keep(_Entry(key, msgspec.Raw(result), sorted({piece.path for piece in pieces})))
-        self.whole_recordings = HashSet(wholes)
-        self._parts = HashSet(parts)
+    def __init__(self, names: list[str], out: Path) -> None:
+        self._store = ClipStore(out)
+        wanted = HashSet(hash_texts(names))
+        files, places, self._checksums = array("Q"), array("Q"), array("Q")
+        for _, outcome in converted_recordings(out):
+            for piece in outcome.pieces:
+                if piece.path in wanted:
+                    files.append(hash_text(piece.path))
+                    places.append(hash_text(repr(piece.place)))
+                    self._checksums.append(hash_text(piece.checksum))
+        self._files = HashSet(files)
+        self._places = HashIndex(places)
 
-    def _keep(self, entry: _Entry) -> None:
-        try:
-            if self.has_all_entries:
-                self._entries.append(entry)
-        except DataprepError:  # the temporary folder may be on the full disk that pruning is to relieve
-            self.has_all_entries = False
+    def are_ours(self, name: str) -> bool:
+        """Where the journal has not heard of a file, the checksum in its name proves it."""
+        if name in self._files:
+            return True
+        if found := _CLIP_NAME.fullmatch(name):
+            return (self._store.checksum(ClipPlace(name)) or "").startswith(found["checksum"])
+        return is_whole_pack(name, self._store)
 
-    def __contains__(self, name: str) -> bool:
-        return name in self.whole_recordings or name in self._parts
-
-    def results_with_files(self) -> Iterator[tuple[str, bytes]]:
-        """The latest result of each recording whose clips are still there."""
-        latest = SortedMap(_Entry)
-        for entry in self._entries:
-            if all(self._store.file_size(name) is not None for name in entry.unnamed_files):
-                latest[entry.key] = entry
-        return ((entry.key, bytes(entry.result)) for entry in latest.records())
-
-
-def _bears_our_name(name: str, store: ClipStore) -> bool:
-    """A killed run leaves files that the journal never heard of. Their names prove that they are ours."""
-    if found := _CLIP_NAME.fullmatch(name):
-        return (store.checksum(ClipPlace(name)) or "").startswith(found["checksum"])
-    return bool(_HALF_MOVED.fullmatch(name)) or is_whole_pack(name, store)
-
-
-class _Sources:
-    """The recordings that can be found now. DATA is listed only once a file's fate depends on it."""
-
-    def __init__(self, out: Path) -> None:
-        self._out = out
-
-    def may_be_only_copy(self, name: str, *, is_part: bool) -> bool:
-        if _HALF_MOVED.fullmatch(name):
-            return False
-        loose_stems, packed_stems = self._stems
+    def in_file(self, name: str) -> dict[ClipPlace, str] | None:
+        """Each clip, with the stem of its name. None if they cannot all be listed."""
         if has_pack_name(name):
-            stems = member_stems(name, ClipStore(self._out))
-            return stems is None or not all(stem in packed_stems for stem in stems)
-        return source_stem(name, is_part=is_part) not in loose_stems
+            return clips_in_pack(name, self._store)
+        return {ClipPlace(name): source_stem(name, is_part=False)}
 
-    @cached_property
-    def _stems(self) -> tuple[HashSet, HashSet]:
-        """As loose clips have them, and as the members of packs do."""
-        loose, packed = array("Q"), array("Q")
-        for name in _source_names(self._out):
-            loose.append(hash_text(output_stem(name)))
-            packed.append(hash_text(member_stem(name)))
-        return HashSet(loose), HashSet(packed)
+    def checksum_hash(self, place: ClipPlace) -> int:
+        known = self._places.places(hash_text(repr(place)))
+        return self._checksums[known[-1]] if known else hash_text(self._store.checksum(place) or "unreadable")
 
 
-def _source_names(out: Path) -> Iterator[str]:
-    run = state.last_run(out)
-    if run is None:
-        return
-    data = os.fsdecode(run.request.data)
-    listed = FileTable()
-    archives = run.request.recipe.pipeline.corpus.archives
-    cache = source_cache(run.request, out, may_write=False)
-    with suppress(DataprepError, OSError), closing(open_source(data, cache)) as source:
-        listed = list_files(source, archives=archives, skip_datasets=False).audio
-    yield from listed
-    with suppress(DataprepError), state.open_plan(out) as plan:  # a table may name recordings outside DATA
-        source = Convert(plan.overview, out).source
-        for item in plan.items():
-            recording = item.recording
-            # Only a listing tells whether an archive still has a member, but a pack never changes.
-            can_look_up = recording.file.place is None or recording.earlier is not None
-            if recording.output_name not in listed and can_look_up and source.as_it_is_now(recording.file):
-                yield recording.output_name
+def _only_copies(names: list[str], clips: _UnnamedClips, out: Path, heartbeat: Callable[[], None]) -> set[str]:
+    """The files with a clip of which it is not shown that it can be made again."""
+    unlisted = set()
+    files, checksums, stems = array("q"), array("Q"), array("Q")
+    for number, name in enumerate(names):
+        heartbeat()
+        held = clips.in_file(name)
+        if held is None:
+            unlisted.add(name)
+        for place, stem in (held or {}).items():
+            files.append(number)
+            checksums.append(clips.checksum_hash(place))
+            stems.append(hash_text(likely_stem(stem)))
+    is_shown = can_be_made_again(Doubtful(np.asarray(checksums), np.asarray(stems)), out, heartbeat)
+    return unlisted | {names[number] for number in np.asarray(files)[~is_shown].tolist()}
 
 
-def _compact_journal(journal: Journal, chunks: list[Path], kept: Iterable[tuple[str, bytes]], out: Path) -> None:
+def _give_up_unfinished_run(out: Path) -> None:
+    """This comes after the deleting, since it needs some room."""
+    if (run := state.last_run(out)) and not run.published:
+        with own_folder(out) as scratch:
+            state.abandon_run(run, out, scratch)
+
+
+def _compact_journal(out: Path) -> None:
     """Forget the recordings whose clips are gone. This only saves time later, so a full disk may prevent it."""
+    journal = Journal(out, Convert.name)
+    if not (chunks := journal.chunks()):
+        return
     try:
+        kept = _outcomes_to_keep(out)
+        lines = (as_lines((key, msgspec.json.encode(one)) for one in outcomes) for key, outcomes in kept.records())
         claim_out(out)
-        with scratch_folder(out) as scratch:
-            journal.add((as_lines([result]) for result in kept), scratch)
+        with own_folder(out) as scratch:
+            journal.add(lines, scratch)
     except DataprepError:
         return
     except OSError as error:
@@ -226,3 +219,19 @@ def _compact_journal(journal: Journal, chunks: list[Path], kept: Iterable[tuple[
         raise
     for chunk in chunks:
         chunk.unlink(missing_ok=True)
+
+
+def _outcomes_to_keep(out: Path) -> SortedMap[tuple[str, list[Outcome]]]:
+    """Each key's outcomes, oldest first. An older one says where a spared clip came from, or a rejected one."""
+    store = ClipStore(out)
+    rejected = array("Q")
+    with suppress(FileNotFoundError):
+        rejected = hash_texts(row.clip.audio_filepath for row in read_lines(out / STATE / REJECTED_CLIPS, RejectedClip))
+    rejected_files = HashSet(rejected)
+    kept = SortedMap(tuple[str, list[Outcome]])
+    for key, outcome in converted_recordings(out):
+        files = {piece.path for piece in outcome.pieces}
+        if not files or any(name in rejected_files or store.file_size(name) is not None for name in files):
+            _, older = kept.get(key, (key, []))
+            kept[key] = key, [*(one for one in older if one.pieces != outcome.pieces), outcome]
+    return kept

@@ -123,6 +123,7 @@ def test_prune_deletes_the_packs_that_nothing_needs(small, out, tmp_path):
     shutil.copytree(tmp_path / "killed/audio", out / "audio", dirs_exist_ok=True)  # unknown to the journal
     build(out, {"audio/0123456789abcdef.tar": b"the user's own", "audio/.0123456789ab.part": b"half a pack"})
     assert prune(out, dry_run=True) == prune(out)
+    assert prune(out, spare_orphans=False).files == 2  # nothing shows what the killed run's packs were made from
     assert {name for name in contents(out) if name.startswith("audio/")} == needed
     assert dataprep.prepare(small, out, **PACKED).converted == 0
 
@@ -131,8 +132,8 @@ def test_prune_spares_a_pack_that_may_hold_the_only_copy(small, out):
     dataprep.prepare(small, out, **PACKED)
     first, last = rows(out)[0], rows(out)[-1]
     (small / first["source"]).unlink()
-    build(small, {last["source"]: 300})
-    dataprep.prepare(small, out, **PACKED)
+    (small / last["source"]).rename(small / "renamed.wav")
+    dataprep.prepare(small, out, sample_rate=8000, **PACKED)
     pruned = prune(out)
     assert (pruned.files, pruned.spared) == (1, 1)
     assert [(out / row["audio_filepath"]).exists() for row in (first, last)] == [True, False]

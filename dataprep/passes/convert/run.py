@@ -1,7 +1,8 @@
 """Conversion as a pass: one task a recording."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,7 +13,7 @@ from dataprep.audio.records import BadAudio
 from dataprep.corpus.records import Recording
 from dataprep.dataset.clips import ClipStore
 from dataprep.errors import PlanOutdated
-from dataprep.execution.journal import Results
+from dataprep.execution.journal import Journal, Results
 from dataprep.execution.tasks import Task, Workload, Workplace
 from dataprep.passes.convert.clips import Converter
 from dataprep.passes.convert.copying import copy_clips, has_its_files
@@ -25,7 +26,7 @@ from dataprep.settings.steps import StepError
 from dataprep.sources.remote.urls import is_url
 from dataprep.spill.records import RecordFile
 from dataprep.stages.items import Item
-from dataprep.stages.outcome import Outcome, Piece
+from dataprep.stages.outcome import Outcome, Piece, decode_outcome
 from dataprep.stages.overview import Overview
 from dataprep.stages.recordings import RecordingStage
 from dataprep.wording import count
@@ -168,6 +169,13 @@ class Convert(RecordingStage[Outcome]):
     def refuse(self, recording: Recording, error: BadAudio) -> Outcome:
         refusals = [(number, error.reason, error.detail) for number in range(len(recording.clips))]
         return Outcome([], refusals, revision=REVISION)
+
+
+def converted_recordings(out: Path) -> Iterator[tuple[str, Outcome]]:
+    """Each key and outcome that the journal has, oldest first."""
+    for key, result in Journal(out, Convert.name).entries():
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            yield key, decode_outcome(result)
 
 
 def _wherever(piece: Piece) -> Piece:

@@ -196,8 +196,8 @@ def member_stem(source: str) -> str:
     return output_stem(source).replace(".", "_")
 
 
-def member_stems(name: str, store: ClipStore) -> set[str] | None:
-    """The `member_stem` of each recording that has a clip in the pack. None if they cannot all be listed."""
+def clips_in_pack(name: str, store: ClipStore) -> dict[ClipPlace, str] | None:
+    """Each clip, with the `member_stem` of its recording. None if they cannot all be listed."""
     try:
         with tarfile.open(store.path(name), "r:", encoding="utf-8") as pack:
             members = pack.getmembers()
@@ -206,4 +206,4 @@ def member_stems(name: str, store: ClipStore) -> set[str] | None:
     # tarfile takes a damaged header for the end.
     if not members or pack_size(ClipPlace(name, members[-1].offset_data, members[-1].size)) != store.file_size(name):
         return None
-    return {member.name.rsplit("-", 2)[0] for member in members}
+    return {ClipPlace(name, member.offset_data, member.size): member.name.rsplit("-", 2)[0] for member in members}
