@@ -33,16 +33,17 @@ from dataprep.execution.supervise import TasksFailed, run_tasks
 from dataprep.execution.tasks import Task
 from dataprep.logs import log
 from dataprep.passes.convert.destination import output_stem, source_stem
-from dataprep.passes.convert.run import Convert
+from dataprep.passes.convert.run import Convert, converted_recordings
 from dataprep.passes.packs.run import ConvertIntoPacks
 from dataprep.passes.packs.tar import has_pack_name, is_whole_pack
 from dataprep.passes.sequence import choose_stages, notes_of, run_stages
 from dataprep.plan import state
+from dataprep.plan.merge.read import clips_of_parts
 from dataprep.plan.stored import StoredPlan
 from dataprep.publish.write import publish
 from dataprep.stages.catch_up import caught_up
 from dataprep.stages.items import Item, in_bundles
-from dataprep.stages.outcome import Outcome, decode_outcome
+from dataprep.stages.outcome import Outcome
 from dataprep.stages.overview import Overview
 from dataprep.wording import some
 
@@ -95,6 +96,7 @@ def _restore_files(out: Path, damaged: list[Damage]) -> None:
         items = _items_behind(damaged, plan.items())
     # This finds the clips of a recording that was aligned.
     items = [item for item, _ in caught_up(choose_stages(overview, out), items, out, copying=True)]
+    items = _where_the_parts_have_them(items, overview, out)
     claim_out(out)
     with scratch_folder(out) as scratch:
         workshop = _Workshop(overview, out, scratch, outcomes=_outcomes_in(damaged, items, out))
@@ -104,6 +106,28 @@ def _restore_files(out: Path, damaged: list[Damage]) -> None:
             lost = workshop.restore(lost, _items_behind(lost, items), prefer_copies=False)
     if lost:
         raise DataprepError(" ".join(_explain(lost, items, workshop, out)))
+
+
+def _where_the_parts_have_them(items: list[Item], overview: Overview, out: Path) -> list[Item]:
+    """A part may have been packed or unpacked since it was merged, so its clips are looked up by their checksums."""
+    wanted = {(earlier.part, earlier.row.checksum) for item in items if (earlier := item.recording.earlier)}
+    if not wanted:
+        return items
+    found = {}
+    for clip in clips_of_parts(os.fsdecode(overview.request.data), out, overview.request.recipe.pipeline):
+        if clip.earlier and (key := (clip.earlier.part, clip.earlier.row.checksum)) in wanted:
+            found[key] = clip.file, clip.earlier.row
+
+    def moved(item: Item) -> Item:
+        earlier = item.recording.earlier
+        if earlier is None or (earlier.part, earlier.row.checksum) not in found:
+            return item
+        file, now = found[earlier.part, earlier.row.checksum]
+        place = {name: getattr(now, name) for name in ("audio_filepath", "audio_offset", "audio_size")}
+        earlier = replace(earlier, row=replace(earlier.row, **place))
+        return replace(item, recording=replace(item.recording, file=file, earlier=earlier))
+
+    return list(map(moved, items))
 
 
 def _items_behind(damaged: list[Damage], items: Iterable[Item]) -> list[Item]:
@@ -125,14 +149,11 @@ def _outcomes_in(damaged: list[Damage], items: list[Item], out: Path) -> dict[st
     """What the journal says of the recordings in the damaged packs, by their keys."""
     keys = {item.key for item in items if item.pack is not None}
     names = {damage.name for damage in damaged}
-    outcomes = {}
-    for key, result in Journal(out, Convert.name).entries():
-        if key in keys:
-            with suppress(msgspec.DecodeError, UnicodeDecodeError):
-                outcome = decode_outcome(result)
-                if all(piece.path in names for piece in outcome.pieces):
-                    outcomes[key] = outcome
-    return outcomes
+    return {
+        key: outcome
+        for key, outcome in converted_recordings(out)
+        if key in keys and all(piece.path in names for piece in outcome.pieces)
+    }
 
 
 class _Workshop:
