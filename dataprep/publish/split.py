@@ -1,9 +1,11 @@
 """Assign train, dev and test by a seeded hash, so that a clip keeps its split as data is added."""
 
 import re
+import unicodedata
 from array import array
 from collections.abc import Callable, Iterable
 from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +14,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from dataprep.dataset.manifest import Row
 from dataprep.errors import UsageError, suggestion
+from dataprep.publish.history import Rule, earlier_splits
 from dataprep.publish.records import RowTable
 from dataprep.publish.stratify import Groups, choose_stratified
 from dataprep.settings.schema import SplitSettings
-from dataprep.spill.hashes import distinct
+from dataprep.spill.hashes import HashSet, distinct
 from dataprep.stages.rows import UNASSIGNED
 from dataprep.wording import count, some
 
@@ -39,11 +42,11 @@ class Splitter(NamedTuple):
     note: str | None  # for the summary
 
 
-def make_splitter(table: RowTable, settings: SplitSettings) -> Splitter:
+def make_splitter(table: RowTable, settings: SplitSettings, out: Path | None = None) -> Splitter:
     """Look at the clips that have no split of their own, and choose how to split them.
 
     Clips are kept together by the field `settings.by`. If that leaves a split empty, they are kept together by
-    recording, and failing that not at all.
+    recording, and failing that not at all. Those that were given a split in `out` before keep it.
     """
     if not settings.dev and not settings.test:
         return Splitter(lambda row: "train", None)
@@ -60,12 +63,33 @@ def make_splitter(table: RowTable, settings: SplitSettings) -> Splitter:
         else:
             assign, gaps = _by_class(positions, census, settings)
         if assign is not None:
-            return _splitter(assign, field=field, seed=settings.seed, note=_describe(field, census) + gaps)
+            rule = _rule(assign, by=census.by, field=field, seed=settings.seed)
+            splitter = Splitter(rule.split, _describe(field, census) + gaps)
+            return splitter if out is None else _keeping(earlier_splits(table, rule, settings, out), splitter)
     return Splitter(lambda row: "train", f"Too few clips to split ({census.clips}): all are in train.")
 
 
-def _splitter(assign: Assign, *, field: str, seed: int, note: str) -> Splitter:
-    return Splitter(lambda row: assign(_position(row, field, seed)), note)
+def _rule(assign: Assign, *, by: str, field: str, seed: int) -> Rule:
+    return Rule(
+        owner=partial(_group, field=by),
+        group=lambda row: unicodedata.normalize("NFC", _group(row, field)),  # a name may be spelled in two ways
+        split=lambda row: assign(_position(row, field, seed)),
+    )
+
+
+def _keeping(earlier: dict[str, HashSet], splitter: Splitter) -> Splitter:
+    clips = sum(map(len, earlier.values()))
+    if not clips:
+        return splitter
+
+    def assign(row: Row) -> str:
+        return next((split for split, ids in earlier.items() if row.id in ids), None) or splitter.assign(row)
+
+    note = (
+        f"{splitter.note} That does not hold for {count(clips, 'clip')}, so that none leaves the split that it or its "
+        "group had before. To split all anew, change split.seed."
+    )
+    return Splitter(assign, note)
 
 
 def _value(row: Row, field: str) -> str | None:
@@ -73,16 +97,17 @@ def _value(row: Row, field: str) -> str | None:
     return str(value) if isinstance(value, str | int) and value != "" else None
 
 
-def _position(row: Row, field: str, seed: int) -> float:
-    """A number from 0 to 1 that the clips of one group share. Changing the hashed text would move every clip."""
-    value = _value(row, field)
+def _group(row: Row, field: str) -> str:
+    """Changing this text would move every clip in a new OUT."""
     if field == "id":
-        group = f"clip {row.id}"
-    elif field == "source" or value is None:
-        group = f"recording {row.source}"
-    else:
-        group = f"{field} {value}"
-    return xxhash.xxh3_64_intdigest(f"{seed} {group}".encode()) / 2**64
+        return f"clip {row.id}"
+    value = _value(row, field)
+    return f"recording {row.source}" if field == "source" or value is None else f"{field} {value}"
+
+
+def _position(row: Row, field: str, seed: int) -> float:
+    """A number from 0 to 1 that the clips of one group share."""
+    return xxhash.xxh3_64_intdigest(f"{seed} {_group(row, field)}".encode()) / 2**64
 
 
 class _Census:

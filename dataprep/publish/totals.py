@@ -1,5 +1,6 @@
 """What dataset.json says of the rows as a whole. The totals of several blocks of rows add up."""
 
+import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Iterable
@@ -35,7 +36,7 @@ class Totals:
             self.long_with_text += 1
         role = role_of(row.split)
         if row.speaker is not None:
-            self._speakers[role].add(row.speaker)
+            self._speakers[role].add(unicodedata.normalize("NFC", row.speaker))
         self._checksums[role].append(int(row.checksum, 16))
 
     def add(self, other: "Totals") -> None:
