@@ -1,17 +1,19 @@
 """Find the clip that each correction means.
 
 Ids can change: a recording that is cut differently gives its piece 3 other audio. So where a row has a source and a
-span, they decide. A row never applies to a clip with another span.
+span, they decide. A row never applies to a clip with another span. Nor does a row with an anchor apply to other audio
+that has taken its name: it follows its own.
 """
 
+import posixpath
 import unicodedata
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from enum import IntEnum
 from pathlib import PurePosixPath
 
 from dataprep.corrections.cells import Span
-from dataprep.corrections.table import CHANGES, Correction
+from dataprep.corrections.table import CHANGES, Anchor, Correction
 from dataprep.dataset.manifest import Row
 
 # A cut may move by this much and still hold the same words.
@@ -22,33 +24,44 @@ _ROUNDING_SECONDS = 0.01
 
 class _Fit(IntEnum):
     NONE = 0
-    SAME_ID = 1  # but the file has moved or has another extension, or the id is typed a little differently
-    SAME_PLACE = 2  # under another id
-    EXACT = 3
+    SAME_AUDIO = 1  # in a file of another name
+    SAME_ID = 2  # but the file has moved or has another extension, or the id is typed a little differently
+    SAME_PLACE = 3  # under another id
+    EXACT = 4
 
 
 class Matcher:
     def __init__(self, corrections: Iterable[Correction]) -> None:
         self._by_id: dict[str, list[Correction]] = defaultdict(list)
         self._by_place: dict[tuple[str, int | None], list[Correction]] = defaultdict(list)
+        self._by_audio: dict[str, list[Correction]] = defaultdict(list)  # by both hashes of the anchor
         for correction in corrections:
+            if (anchor := correction.anchor) and not anchor.has_twins:
+                for known_hash in filter(None, (anchor.checksum, anchor.content)):
+                    self._by_audio[known_hash].append(correction)
             self._by_id[comparable(correction.id)].append(correction)
             for second in _possible_starts(correction.span):
                 self._by_place[named_file(correction), second].append(correction)
 
-    def match(self, clips: Iterable[Row]) -> dict[int, list[Correction]]:
+    def may_mean(self, clip: Row) -> bool:
+        return bool(self._named_like(clip)) or self.follows(clip.checksum)
+
+    def follows(self, audio_hash: str) -> bool:
+        """Whether a correction goes wherever these samples, or the clips of this file, are."""
+        return audio_hash in self._by_audio
+
+    def match(self, clips: Iterable[Row], content: str = "") -> dict[int, list[Correction]]:
         """The corrections of one recording's clips, by each clip's place in `clips` and in the table's order.
 
         A correction goes to the clip that fits it best, and to neither of two that fit equally well. One recording
-        is enough to decide, so the tasks of an array agree though each sees only its share.
+        is enough to decide, so the tasks of an array agree though each sees only its share. `content` is the hash
+        of the recording's file.
         """
         fits: dict[Correction, dict[int, _Fit]] = defaultdict(dict)
         for place, clip in enumerate(clips):
-            second = None if clip.source_start is None else int(clip.source_start)
-            with_its_id = self._by_id.get(comparable(clip.id), [])
-            near_its_place = self._by_place.get((comparable(clip.source), second), [])
-            for correction in with_its_id + near_its_place:
-                if fit := _fit(correction, clip):
+            with_its_audio = self._by_audio.get(clip.checksum, []) + self._by_audio.get(content, [])
+            for correction in self._named_like(clip) + with_its_audio:
+                if fit := _fit(correction, clip, content):
                     fits[correction][place] = fit
 
         matches: dict[int, list[Correction]] = {}
@@ -59,10 +72,27 @@ class Matcher:
                 matches.setdefault(best_places[0], []).append(correction)
         return matches
 
+    def displaced(self, clip: Row, content: str) -> list[Correction]:
+        """The corrections that name this clip, but were written for other audio."""
+        named = (correction for correction in self._named_like(clip) if _fit_by_name(correction, clip))
+        return [correction for correction in named if not _fit(correction, clip, content)]
+
+    def _named_like(self, clip: Row) -> list[Correction]:
+        second = None if clip.source_start is None else int(clip.source_start)
+        return self._by_id.get(comparable(clip.id), []) + self._by_place.get((comparable(clip.source), second), [])
+
+
+def with_anchors_of(earlier: Iterable[Correction], corrections: Iterable[Correction]) -> list[Correction]:
+    """Each row that is still the same gets its anchor back. One that was edited means the clip that it names now."""
+    anchors: dict[tuple[object, ...], deque[Anchor | None]] = defaultdict(deque)
+    for correction in earlier:
+        anchors[correction.cells()].append(correction.anchor)
+    return [row._replace(anchor=same.popleft()) if (same := anchors[row.cells()]) else row for row in corrections]
+
 
 def is_exact(correction: Correction, clip: Row) -> bool:
     """Whether no other clip could fit the correction better."""
-    return _fit(correction, clip) == _Fit.EXACT
+    return _fit(correction, clip, content="") == _Fit.EXACT
 
 
 def merged(corrections: Iterable[Correction]) -> dict[str, str]:
@@ -77,6 +107,19 @@ def merged(corrections: Iterable[Correction]) -> dict[str, str]:
 def comparable(name: str) -> str:
     """macOS stores the accents in a file's name apart from their letters, and a keyboard does not."""
     return unicodedata.normalize("NFC", name).strip()
+
+
+def is_in_its_part(correction: Correction, clip: Row, part: str) -> bool:
+    """Merged datasets may have recordings of the same name, so the folders of the id must name the right one.
+
+    That holds too where the dataset in DATA is itself a merge, and `part` is empty.
+    """
+    if correction.anchor and not correction.anchor.has_twins and correction.anchor.checksum == clip.checksum:
+        return True
+    id = comparable(correction.anchor.id if correction.anchor else correction.id)
+    if not part and id in ("", comparable(clip.source)):
+        return True
+    return posixpath.dirname(id) == posixpath.dirname(comparable(clip.id))
 
 
 def named_file(correction: Correction) -> str:
@@ -101,7 +144,21 @@ def _possible_starts(span: Span | None) -> set[int | None]:
     return {int(span[0] - _MOST_SECONDS_MOVED), int(span[0] + _MOST_SECONDS_MOVED)}
 
 
-def _fit(correction: Correction, clip: Row) -> _Fit:
+def _fit(correction: Correction, clip: Row, content: str) -> _Fit:
+    by_name = _fit_by_name(correction, clip)
+    anchor = correction.anchor
+    if anchor is None:
+        return by_name
+    has_same_samples = anchor.checksum == clip.checksum
+    has_same_file = bool(content) and anchor.content == content
+    if by_name and (has_same_samples or has_same_file or not anchor.content):
+        return by_name
+    has_same_place = _is_same_span(anchor.span, span_of(clip)) and anchor.channel == channel_of(clip)
+    is_its_audio = has_same_samples or (has_same_file and has_same_place)
+    return _Fit.SAME_AUDIO if is_its_audio and not anchor.has_twins else _Fit.NONE
+
+
+def _fit_by_name(correction: Correction, clip: Row) -> _Fit:
     if correction.channel not in (None, channel_of(clip)):
         return _Fit.NONE
     has_same_span = _is_same_span(correction.span, span_of(clip))

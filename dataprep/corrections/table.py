@@ -25,6 +25,17 @@ _SEPARATORS = (",", ";", "\t", "|")
 _LINES_BEFORE_HEADER = 20
 
 
+class Anchor(NamedTuple):
+    """The audio that a correction was written for, as it was last published."""
+
+    id: str
+    checksum: str
+    content: str  # the hash of its recording's file, where that is known
+    span: Span | None
+    channel: int | None
+    has_twins: bool = False  # other clips have the same samples, so only its name tells which is meant
+
+
 class Correction(NamedTuple):
     """One row of the table. An empty string changes nothing."""
 
@@ -36,6 +47,11 @@ class Correction(NamedTuple):
     source: str
     span: Span | None
     channel: int | None
+    anchor: Anchor | None = None  # not in the table: see plan/anchors.py
+
+    def cells(self) -> tuple[object, ...]:
+        """What the row says, wherever it stands."""
+        return self.id, self.action, self.text, self.speaker, self.source, self.span, self.channel
 
     def describe(self) -> str:
         return f"row {self.row + 1} ({self.id or self.source or 'no id'})"
@@ -215,5 +231,5 @@ def checksum_of(corrections: list[Correction]) -> str | None:
     """Tells whether a dataset was published with these corrections. It ignores how the file is laid out."""
     if not corrections:
         return None
-    without_places = [correction._replace(row=0) for correction in corrections]
+    without_places = [(0, *correction.cells()) for correction in corrections]
     return xxhash.xxh3_64_hexdigest(msgspec.json.encode(without_places))

@@ -7,12 +7,13 @@ from typing import NoReturn
 import msgspec
 
 from dataprep.corrections.cells import format_span
-from dataprep.corrections.matching import Matcher, merged, span_of
+from dataprep.corrections.matching import Matcher, comparable, is_in_its_part, merged, span_of
 from dataprep.corrections.table import Correction
 from dataprep.dataset.manifest import Row
 from dataprep.execution.journal import Results
 from dataprep.execution.tasks import Task
 from dataprep.stages.items import Item, Stage
+from dataprep.stages.outcome import decode_outcome
 from dataprep.stages.rows import join_rows, rows_of
 from dataprep.wording import count, some
 
@@ -40,6 +41,7 @@ class Correct(Stage[None]):
         self._matcher = Matcher(corrections)
         self._uses = Counter[Correction]()
         self._made = Counter[str]()  # by "drop", "keep", "text" and "speaker"
+        self._displaced: set[Correction] = set()  # their ids are those of other audio now
         self._missing_spans: dict[Correction, str] = {}
 
     def tasks(self, item: Item) -> list[Task[None]]:
@@ -51,10 +53,12 @@ class Correct(Stage[None]):
     def apply(self, item: Item, results: Results) -> None:
         # Rows stay on an item only where one of them changes, which spares a large dataset much writing.
         rows = join_rows(item)[0] if item.rows is None else item.rows
-        # Two merged datasets may have recordings of the same name, so there the id must name the right one.
-        part = item.recording.earlier.part if item.recording.earlier else ""
-        for place, matches in self._matcher.match(rows).items():
-            corrections = [correction for correction in matches if correction.id.startswith(part)]
+        content = decode_outcome(item.outcome).content if item.outcome else ""
+        earlier = item.recording.earlier
+        self._displaced.update(correction for row in rows for correction in self._matcher.displaced(row, content))
+        for place, corrections in self._matcher.match(rows, content).items():
+            if earlier:
+                corrections = [one for one in corrections if is_in_its_part(one, rows[place], earlier.part)]
             self._uses.update(corrections)
             if _is_numbered_piece(rows[place]):
                 span = format_span(span_of(rows[place]))
@@ -65,8 +69,8 @@ class Correct(Stage[None]):
         if action := changes["action"]:
             item.actions = {**(item.actions or {}), row.id: action}
             self._made[action] += 1
-        if changes["speaker"] not in ("", row.speaker):
-            row.speaker = changes["speaker"]
+        if (speaker := comparable(changes["speaker"])) not in ("", comparable(row.speaker or "")):
+            row.speaker = speaker
             self._made["speaker"] += 1
         if changes["text"] not in ("", row.raw_text):
             row.raw_text = changes["text"]
@@ -81,7 +85,18 @@ class Correct(Stage[None]):
             f"Corrections: {count(made['drop'], 'clip')} dropped, {made['keep']:,} kept, "
             f"{count(made['text'], 'text')} and {count(made['speaker'], 'speaker')} changed."
         ]
-        if unused := [row.describe() for row in self._corrections if not self._uses[row]]:
+        displaced = [row for row in self._corrections if row in self._displaced]
+        if followed := [row.describe() for row in displaced if self._uses[row]]:
+            notes.append(
+                "These corrections went with their audio, which has another id now, and not to the clips that have "
+                f"their ids: {some(followed, _MOST_NAMED)}."
+            )
+        if withheld := [row.describe() for row in displaced if not self._uses[row]]:
+            notes.append(
+                "These corrections are not applied, as other audio has taken the place of what they were written for: "
+                f"{some(withheld, _MOST_NAMED)}. If they still hold, take them out, update, and put them back."
+            )
+        if unused := [row.describe() for row in self._corrections if not (self._uses[row] or row in self._displaced)]:
             notes.append(
                 f"No single clip fits {count(len(unused), 'row')} of the corrections: {some(unused, _MOST_NAMED)}. "
                 "Check each id and span; a file that could not be converted has no clip."

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import dataprep
+from dataprep.engine.prune import prune
 from dataprep.engine.repair import repair
 from dataprep.engine.verify import verify
 from tests.helpers import build, by_id, cli, contents, noise, reasons, rows, samples_of
@@ -268,3 +269,51 @@ def test_the_parts_scores_serve_a_limit_on_mismatch(parts, out):
     summary = merge(data, out, select__max_mismatch=3)
     assert (list(by_id(out)), reasons(out)) == (["a/u0", "b/u0", "b/u1"], {"a/u1": "transcript_mismatch"})
     assert "In b, select.max_mismatch cannot judge 2 clips" in summary
+
+
+def test_a_part_is_refused_as_out_but_a_merge_that_moved_with_its_parts_is_not(parts, tmp_path):
+    data = parts()
+    before = contents(data)
+    with pytest.raises(dataprep.DataprepError, match="is one of the datasets in DATA"):
+        merge(data, data / "a")
+    assert contents(data) == before
+    merge(data, data / "merged")
+    moved = data.rename(tmp_path / "moved")
+    assert "Prepared 4 clips" in merge(moved, moved / "merged")
+
+
+@pytest.mark.parametrize("was_packed", [True, False])
+def test_a_merge_is_repaired_from_a_part_that_was_packed_or_unpacked_since(data, out, tmp_path, was_packed):
+    raw = corpus(tmp_path / "raw", seed=1)
+    merge(raw, data / "a", audio__pack=was_packed)
+    merge(data, out)
+    whole = contents(out)
+    merge(raw, data / "a", audio__pack=not was_packed)
+    assert prune(data / "a").files
+    shutil.rmtree(out / "audio")
+    repair(out, verify(out))
+    assert contents(out) == whole
+
+
+def test_a_correction_stays_in_its_part_in_a_dataset_made_from_a_merge(parts, out, tmp_path):
+    merge(parts(), tmp_path / "merged")
+    build(out, {"corrections.csv": "id,action,source\na/u0,drop,one.wav\n"})
+    for _ in range(2):
+        merge(tmp_path / "merged", out)
+        assert reasons(out) == {"a/u0": "dropped_by_hand"}
+
+
+def test_a_part_with_splits_leaves_the_others_to_the_pipeline_unless_they_are_named_train(parts, data, out, tmp_path):
+    for name, folder in [("plain", "all"), ("named", "train")]:
+        merge(build(tmp_path / name, {f"{folder}/{n}.wav": noise(0.1, seed=n) for n in range(12)}), data / name)
+    merge(parts(names="a"), out, split__dev=0.3, split__test=0.3)
+    splits = {name: {row["split"] for row in rows(out) if row["id"].startswith(name)} for name in ("plain", "named")}
+    assert splits == {"plain": {"train", "dev", "test"}, "named": {"train"}}
+
+
+def test_two_spellings_of_a_speaker_in_a_part_are_one(data, out, tmp_path):
+    merge(build(tmp_path / "raw", {"a.wav": 300, "b.wav": 400}), data)
+    edited = [row | {"speaker": name} for row, name in zip(rows(data), ["Zo\u00eb", "Zoe\u0308"], strict=True)]
+    (data / "manifest.jsonl").write_text("".join(json.dumps(row) + "\n" for row in edited))
+    merge(data, out)
+    assert {row["speaker"] for row in rows(out)} == {"Zo\u00eb"}
