@@ -119,7 +119,7 @@ def test_saving_keeps_the_users_own_rows_columns_link_and_permissions(path, tmp_
         "c;;;c.wav;字",
     ]
     assert (path.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o664)
-    assert (tmp_path / "real.csv.cp1252").read_bytes() == original
+    assert [copy.read_bytes() for copy in tmp_path.glob("real.csv.cp*")] == [original]
 
 
 def test_a_table_that_was_saved_after_we_read_it_is_not_written_over(path):
