@@ -44,6 +44,14 @@ def test_a_name_in_two_unicode_forms_is_one_speaker(read):
     assert values(corpus, "speaker") == ["José", "José", zoe]
 
 
+def test_a_stated_encoding_gives_the_right_text_or_a_warning(read):
+    texts = {"a": "学校".encode("gbk"), "b": "我们去学校".encode("gbk"), "c": "我们去学校".encode()}
+    files = {f"{name}.wav": b"" for name in texts} | {f"{name}.txt": text for name, text in texts.items()}
+    a, b, c = read(files, transcripts__encoding="gbk").clips.values()
+    assert a.warnings == ("encoding_guessed",)
+    assert [(clip.text, clip.warnings) for clip in (b, c)] == [("我们去学校", ())] * 2
+
+
 @pytest.mark.parametrize("name", ["chapters.csv", "books_2024.csv", "speakers.csv"])
 def test_a_table_is_read_or_mentioned_whatever_its_name(read, name):
     assert read({"a.wav": b"", name: "file,text\na.wav,good day"}).texts == {"a.wav": "good day"}

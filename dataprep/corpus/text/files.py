@@ -10,7 +10,7 @@ from itertools import chain
 from typing import BinaryIO, cast
 
 from dataprep.corpus.records import UnreadableTranscript
-from dataprep.corpus.text.encoding import Text, decode, not_decodable, tidy_text, wide_encoding
+from dataprep.corpus.text.encoding import Text, decode, encoding_of, not_decodable, tidy_text
 from dataprep.sources.entries import Entry
 from dataprep.sources.source import Source
 
@@ -70,11 +70,17 @@ class TextFile:
         """The whole text of a short file, and about a megabyte of a long one."""
         if not self.is_long:
             return self._decode(self._first_bytes)
-        wide = wide_encoding(self._first_bytes)
+        wide = self._wide_encoding
         whole_lines = _end_of_last_line(self._first_bytes)
         if whole_lines and not wide:
             return self._decode(self._first_bytes[:whole_lines])
         return tidy_text(self._first_bytes.decode(wide or "utf-8", errors="ignore"))
+
+    @cached_property
+    def _wide_encoding(self) -> str | None:
+        """In UTF-16 and UTF-32, a line does not end at a byte."""
+        name = encoding_of(self._first_bytes[: min(BLOCK_BYTES // 4 * 4, 4096)], None)
+        return name if name.startswith(("utf-16", "utf-32")) else None
 
     @cached_property
     def first_lines(self) -> list[str]:
@@ -108,14 +114,14 @@ class TextFile:
                 raise UnreadableTranscript(f"it cannot be unpacked ({error}); copy it again") from None
 
     def _decode(self, data: bytes) -> str:
-        text = decode(data, self._encoding, self.guessed)
+        text = decode(data, self._encoding or self.guessed)
         self.guessed = self.guessed or text.guessed
         return text.content
 
     def _blocks(self) -> Iterator[str]:
         """The text in pieces that end where a line does."""
         with self._open() as file:
-            if wide := wide_encoding(self._first_bytes):
+            if wide := self._wide_encoding:
                 yield from _wide_blocks(file, wide)
                 return
             rest = b""
@@ -143,5 +149,5 @@ def _wide_blocks(file: BinaryIO, encoding: str) -> Iterator[str]:
     try:
         while block := text.read(BLOCK_BYTES):
             yield tidy_text(block + text.readline(_LONGEST_LINE))
-    except UnicodeDecodeError as error:
-        raise not_decodable(error) from None
+    except UnicodeError as error:
+        raise not_decodable(error, encoding) from None

@@ -19,6 +19,8 @@ def small_blocks(monkeypatch):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("name", ["list.csv", "list.jsonl"])
 def test_a_long_table_is_read_like_a_short_one(read, small_blocks, name, line_end, encoding):
+    if (encoding, line_end) == ("cp1252", "\r"):
+        encoding = "mac_roman"  # as the Macs that end their lines so write it
     if name == "list.csv":
         lines = [f'{key},"{text.replace(" ", line_end)}"' for key, text in ROWS]
     else:
@@ -26,7 +28,7 @@ def test_a_long_table_is_read_like_a_short_one(read, small_blocks, name, line_en
     corpus = read({"talk_250.wav": b"", "talk_299.wav": b"", name: line_end.join(lines).encode(encoding)})
     assert list(corpus.texts.values()) == ["café number 250", "café number 299"]
     assert corpus.reasons == ["missing_audio"] * 298
-    assert ("encoding_guessed" in corpus.clips["talk_299"].warnings) == (encoding == "cp1252")
+    assert ("encoding_guessed" in corpus.clips["talk_299"].warnings) == (not encoding.startswith("utf"))
 
 
 @pytest.mark.parametrize(
