@@ -16,6 +16,8 @@ _OTHER_NAMES = {
     "ru": "rus russian", "sk": "slk slo slovak", "sl": "slv slovenian slovene", "sr": "srp serbian",
     "sv": "swe swedish", "te": "tel telugu", "tet": "tetum", "tg": "tgk tajik", "th": "tha thai",
     "tr": "tur turkish türkçe", "uk": "ukr ukrainian", "vi": "vie vietnamese",
+    "af": "afr afrikaans", "gn": "grn gug guarani", "ha": "hau hausa", "haw": "hawaiian", "mt": "mlt maltese",
+    "sm": "smo samoan", "so": "som somali", "to": "ton tongan", "ty": "tah tahitian", "uz": "uzb uzn uzbek",
 }  # fmt: skip
 _CODES = {name: code for code, names in _OTHER_NAMES.items() for name in names.split()}
 

@@ -3,23 +3,46 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import cache
 
 from dataprep.errors import UsageError, suggestion
 from dataprep.text.languages import parse_language
 
 _JOINERS = "\u200c\u200d"
-_IN_WORDS = "'·׳״"  # marks that are kept inside a word
-_IN_NUMBERS = ".,:/٫٬"
 _GAP = "\0"  # stands for removed punctuation until its neighbours are known
-_MARKS = f"{_IN_WORDS}{_IN_NUMBERS}{_GAP}"
 _UNSPACED = "\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # Han and kana
 _VARIANT_FORMS = ("<wide>", "<narrow>", "<initial>", "<medial>", "<final>", "<isolated>")
 
-_WORD_CHARACTER = f"[^ {_MARKS}{_UNSPACED}]"
-_WAS_INSIDE_WORD = f"(?<={_WORD_CHARACTER}[{_IN_WORDS}]){_WORD_CHARACTER}"
-_WAS_INSIDE_NUMBER = rf"(?<=\d[{_IN_NUMBERS}])\d"
-# Leading with the mark, and looking back from there, lets the engine skip ahead.
-_PUNCTUATION = re.compile(f"[{_MARKS}](?!{_WAS_INSIDE_WORD}|{_WAS_INSIDE_NUMBER})")
+# Unicode calls these punctuation or symbols, but a language writes them as a word, or as a part of one.
+_WORDS = "၌၍၎၏៘۽۾⁊˥˦˧˨˩"  # words of Burmese, Khmer, Sindhi and Irish, and the letters for tones
+_AFTER_LETTERS = "՚՛՜՞՟׳᾽᾿΄꞉꞊˗˞"  # Armenian's marks over a vowel, the geresh, Greek elision, and modifiers
+_IN_WORDS = "'·״་༌᠊"  # with the gershayim, Tibetan's dot between syllables and Mongolian's stem
+_IN_NUMBERS = ".,:/٫٬"
+_MARKS = f'{_AFTER_LETTERS}{_IN_WORDS}{_IN_NUMBERS}"”{_GAP}'
+
+_LETTER = f"[^ {_MARKS}{_UNSPACED}]"
+_HEBREW = "[\u05b0-\u05f2]"
+_GREEK = "[ά-ώἀ-ῼ]"
+# Each says, looking back from just after a mark, that the mark belongs to its word.
+_BELONGS = [
+    f"(?<={_LETTER}[{_IN_WORDS}]){_LETTER}",
+    f"(?<={_LETTER}[{_AFTER_LETTERS}])",
+    rf"(?<=\d[{_IN_NUMBERS}])\d",
+    f'(?<={_HEBREW}["”]){_HEBREW}',  # the gershayim and the geresh, as keyboards have them
+    f"(?<={_HEBREW}')",
+    f"(?<={_GREEK}')",  # απ' το
+    f"(?<=(?<!{_LETTER})ό,)τι(?!{_LETTER})",
+]
+# Where an apostrophe is a letter, or stands for one, at a word's start or end too: 'n, po', tog'.
+_AT_EDGES = [f"(?<={_LETTER}')", f"(?<='){_LETTER}"]
+_BEFORE_ENDINGS = [f"(?<={_LETTER}:){_LETTER}"]  # EU:n
+_BELONGS_IN_LANGUAGE = {
+    **dict.fromkeys("af cy gn ha haw it mt nl sm so to ty uz".split(), _AT_EDGES),
+    **dict.fromkeys(["fi", "sv"], _BEFORE_ENDINGS),
+}
+# Those marks are only quotes when they come in pairs. Hebrew may open one after a prefix: ה"שלום".
+_QUOTED = re.compile(f"(?<!{_LETTER})()'((?:[^']|(?<={_LETTER})'(?={_LETTER}))*)'(?!{_LETTER})")
+_QUOTED_AFTER_PREFIX = re.compile(f'(?<![^ {_GAP}])([ובכלמשה]{{1,3}})["”]({_HEBREW}{{2}}[^"”]*)["”](?!{_LETTER})')
 _GAP_IN_UNSPACED = re.compile(rf"(?<=[{_UNSPACED}]){_GAP}+(?=[{_UNSPACED}])")
 _NOT_WORD = re.compile(r"[^\w\s]")
 
@@ -53,7 +76,7 @@ def _word_part(character: str) -> str:
     if "\ufe00" <= character <= "\ufe0f" or character == "\u20e3":  # these only dress up emoji
         return ""
     is_punctuation_or_symbol = unicodedata.category(character)[0] in "PS"
-    return _GAP if is_punctuation_or_symbol and character not in _MARKS else character
+    return _GAP if is_punctuation_or_symbol and character not in _MARKS + _WORDS else character
 
 
 def _basic_ascii(code: int) -> int:
@@ -75,15 +98,29 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
-def _basic(text: str) -> str:
-    if text.isascii() and text.isprintable():
+@cache
+def _punctuation(language: str) -> re.Pattern[str]:
+    """Leading with the mark, and looking back from there, lets the engine skip ahead."""
+    return re.compile(f"[{_MARKS}](?!{'|'.join(_BELONGS + _BELONGS_IN_LANGUAGE.get(language, []))})")
+
+
+def _without_quotes(text: str) -> str:
+    for quoted in (_QUOTED, _QUOTED_AFTER_PREFIX):
+        found = 1
+        while found:
+            text, found = quoted.subn(f"\\1{_GAP}\\2{_GAP}", text)
+    return text
+
+
+def _basic(text: str, language: str) -> str:
+    if text.isascii() and text.isprintable() and language not in _BELONGS_IN_LANGUAGE:
         text = text.encode().translate(_BASIC_ASCII).decode()
-        return " ".join(_PUNCTUATION.sub(" ", text).split())
+        return " ".join(_punctuation("").sub(" ", text).split())
 
     # Each step can bring a letter and an accent together, so they are composed again after it.
     text = _composed(tidy(text).translate(_PLAIN_FORMS).lower())
     text = _composed(text.translate(_WORD_PARTS))
-    text = _PUNCTUATION.sub(_GAP, text)
+    text = _punctuation(language).sub(_GAP, _without_quotes(text))
     text = _composed(_GAP_IN_UNSPACED.sub("", text))
     words = text.replace(_GAP, " ").split()
     return " ".join(word for word in words if word.strip(_JOINERS))
@@ -97,7 +134,7 @@ def _strip(text: str) -> str:
     return " ".join(_NOT_WORD.sub("", text).lower().split())
 
 
-MODES: dict[str, Callable[[str], str]] = {"basic": _basic, "strip": _strip, "none": tidy}
+MODES = ("basic", "strip", "none")
 
 
 def normalize_text(text: str, mode: str = "basic", *, language: str | None = None) -> str:
@@ -109,6 +146,7 @@ def normalize_text(text: str, mode: str = "basic", *, language: str | None = Non
             `strip` lowercases and deletes all but word characters and spaces, as many published error rates do.
             `none` only tidies Unicode and spaces.
         language: A code or name. Turkish and Azerbaijani need it, since they lowercase I to ı, and İ to i.
+            So do the languages in which an apostrophe may start or end a word, such as Italian and Uzbek.
 
     Example:
         >>> normalize_text("We’ll pay 3.50, Ana!")
@@ -118,6 +156,9 @@ def normalize_text(text: str, mode: str = "basic", *, language: str | None = Non
     """
     if mode not in MODES:
         raise UsageError(f"there is no text mode {mode!r}. {suggestion(mode, MODES)}")
-    if language and mode != "none" and parse_language(language).code in ("az", "tr"):
+    if mode == "none":
+        return tidy(text)
+    code = parse_language(language).code if language else ""
+    if code in ("az", "tr"):
         text = text.replace("I\u0307", "i").replace("İ", "i").replace("I", "ı")
-    return MODES[mode](text)
+    return _basic(text, code) if mode == "basic" else _strip(text)

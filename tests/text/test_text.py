@@ -5,6 +5,7 @@ import pytest
 from dataprep import normalize_text
 from dataprep.settings.schema import TextSettings
 from dataprep.stages.texts import make_cleaner
+from dataprep.text.markup import remove_tags
 
 
 @pytest.mark.parametrize(
@@ -27,6 +28,42 @@ from dataprep.stages.texts import make_cleaner
 )
 def test_modes(mode, text, expected):
     assert normalize_text(text, mode) == expected
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "expected"),
+    [
+        (None, "Ո՞վ է, այո՛։ Ի՜նչ՝ ՞", "ո՞վ է այո՛ ի՜նչ"),
+        (None, 'אמר: "צה"ל, ח”כים וצה״ל".', 'אמר צה"ל ח”כים וצה״ל'),
+        (None, "ג'ורג' וכו', פרופ׳ 'שלום'", "ג'ורג' וכו' פרופ׳ שלום"),
+        (None, 'ה"שלום הגדול" של ש"ס', 'ה שלום הגדול של ש"ס'),
+        (None, "Ό,τι θες απ’ το ναι,όχι", "ό,τι θες απ' το ναι όχι"),
+        (None, "བོད་སྐད། ང་།", "བོད་སྐད ང"),
+        (None, "ကျောင်း၌ ရှိ၏။", "ကျောင်း၌ ရှိ၏"),
+        (None, "Col·legi, ma˥˩!", "col·legi ma˥˩"),
+        ("en", "The dogs' 'tis said\"so\" a:b", "the dogs tis said so a b"),
+        ("Uzbek", "Tog‘ va o‘g‘il, 'salom'.", "tog' va o'g'il salom"),
+        ("af", "'n Man sê 'hallo, jy'.", "'n man sê hallo jy"),
+        ("it", "Un po' dell'acqua", "un po' dell'acqua"),
+        ("fi", "EU:n kanta: ei", "eu:n kanta ei"),
+    ],
+)
+def test_a_mark_that_is_part_of_a_word_stays(language, text, expected):
+    assert normalize_text(text, language=language) == expected
+
+
+def test_italics_lose_their_marks():
+    text = "_Very_ well, _said he_, _un_likely [sic] “_so_.” my_file and half_"
+    assert remove_tags(text).split() == "Very well, said he, unlikely “so.” my_file and half".split()
+
+
+@pytest.mark.parametrize("language", [None, "uz", "fi"])
+def test_marks_in_words_settle_in_one_go(language):
+    chance = random.Random(0)
+    for _ in range(20000):
+        text = "".join(chance.choices("aההלל''\"\" :,.՞׳ότι1", k=9))
+        once = normalize_text(text, language=language)
+        assert normalize_text(once, language=language) == once, ascii(text)
 
 
 def test_basic_is_idempotent_and_the_same_on_its_fast_path():
