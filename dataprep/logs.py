@@ -22,6 +22,12 @@ def rank_from_environment() -> int | None:
     return int(value) if value.isdecimal() else None
 
 
+def is_for_the_user(record: logging.LogRecord) -> bool:
+    """Installed libraries tell of each request and connection, so only their warnings are. A user's step may log."""
+    is_from_library = "-packages/" in record.pathname and record.name.partition(".")[0] != log.name
+    return record.levelno >= logging.WARNING or not is_from_library
+
+
 class _Formatter(logging.Formatter):
     def __init__(self, tag: str) -> None:
         super().__init__()

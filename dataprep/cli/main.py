@@ -13,18 +13,15 @@ from dataprep.execution.cpus import ONE_THREAD
 def main(argv: list[str]) -> int:
     arguments = parse(argv)
 
-    import logging
-
     from dataprep.cli import commands
     from dataprep.errors import DataprepError, Stopped
-    from dataprep.logs import log, setup_logging
+    from dataprep.logs import is_for_the_user, log, setup_logging
 
     def stop(number: int, frame: object) -> None:
         raise Stopped(number)
 
-    setup_logging()
-    for s3_client in ("botocore", "aiobotocore"):  # they would say where they found each setting
-        logging.getLogger(s3_client).setLevel(logging.WARNING)
+    for handler in setup_logging().handlers:
+        handler.addFilter(is_for_the_user)
     warnings.showwarning = lambda message, *place, **options: log.warning("%s", message)
     signal.signal(signal.SIGTERM, stop)
     try:
