@@ -7,13 +7,12 @@ import torch
 import transformers
 
 from dataprep.listen.records import RATE, Floats, Model
+from dataprep.listen.torch_setup import set_up_torch
 
 
 class TorchNetwork:
     def __init__(self, model: Model, device: str, threads: int) -> None:
-        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-        torch.set_num_threads(threads)
+        set_up_torch(threads)
         options: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
         self._features = transformers.AutoFeatureExtractor.from_pretrained(model.folder, **options)
         network = transformers.AutoModelForCTC.from_pretrained(model.folder, dtype=torch.float32, **options)

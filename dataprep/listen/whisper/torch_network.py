@@ -8,15 +8,14 @@ import torch
 import transformers
 
 from dataprep.listen.records import Floats, Model
+from dataprep.listen.torch_setup import set_up_torch
 
 _GPU_BATCH = 16
 
 
 class TorchNetwork:
     def __init__(self, model: Model, device: str, threads: int) -> None:
-        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-        torch.set_num_threads(threads)
+        set_up_torch(threads)
         self.batch_size = 1 if device == "cpu" else _GPU_BATCH
         self._device = device
         self._dtype = torch.float32 if device == "cpu" else torch.float16
