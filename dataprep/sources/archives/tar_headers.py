@@ -24,6 +24,7 @@ class Header(NamedTuple):
     name: bytes
     size: int
     link: bytes
+    has_more_holes: bool = False  # the map of a sparse file goes on in the next block
 
 
 def parse_header(block: bytes) -> Header | None:
@@ -39,7 +40,13 @@ def parse_header(block: bytes) -> Header | None:
     name = _text(block[:100])
     if block[MAGIC_OFFSET : MAGIC_OFFSET + 6] == MAGIC + b"\0" and block[345]:
         name = _text(block[345:500]) + b"/" + name
-    return Header(block[156:157], name, size, link=_text(block[157:257]))
+    kind = block[156:157]
+    return Header(kind, name, size, link=_text(block[157:257]), has_more_holes=kind == SPARSE_FILE and block[482] != 0)
+
+
+def lists_more_holes(block: bytes) -> bool:
+    """Whether another block of a sparse file's map follows this one. The file's size counts none of them."""
+    return len(block) == HEADER_BYTES and block[504] != 0
 
 
 def parse_extension(header: Header, data: bytes) -> dict[bytes, bytes]:
@@ -67,7 +74,7 @@ def extended(header: Header, fields: dict[bytes, bytes]) -> Header:
     if not fields:
         return header
     is_sparse = any(key.startswith(b"GNU.sparse.") for key in fields)
-    return Header(
+    return header._replace(
         type=SPARSE_FILE if is_sparse else header.type,
         name=fields.get(b"GNU.sparse.name") or fields.get(b"path", header.name),
         size=int(fields.get(b"size", header.size)),
