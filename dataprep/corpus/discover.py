@@ -3,12 +3,15 @@
 import fnmatch
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Literal
+
+from msgspec.structs import replace
 
 from dataprep.corpus.file_table import FileTable
 from dataprep.corpus.paths import (
@@ -25,8 +28,10 @@ from dataprep.execution.blocks import map_blocks
 from dataprep.files import StrPath, printable
 from dataprep.sources.archives.index import Interests
 from dataprep.sources.archives.kinds import can_open, is_archive, is_parquet
+from dataprep.sources.archives.pieces import join_pieces, may_be_piece
 from dataprep.sources.entries import Entry, Unreadable
 from dataprep.sources.folder import Folder
+from dataprep.sources.pcm import Pcm
 from dataprep.sources.source import Source, open_source
 from dataprep.spill.records import Block, decode_block, encode_block
 from dataprep.spill.sorted_map import SortedMap
@@ -43,37 +48,64 @@ _AUDIO_MAGIC = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class Stated:
+    """What the user says of DATA's files. Each function takes an entry's name."""
+
+    is_text: Callable[[str], bool] = lambda name: False  # whatever its extension
+    pcm_of: Callable[[str], Pcm | None] = lambda name: None  # the form of a file of bare samples
+    key: str = ""  # differs where `is_text` does, since an archive's transcripts are copied when it is listed
+    encoding: str | None = None  # of the names in a zip file
+
+    def interests(self) -> Interests:
+        def is_text(name: str, first_bytes: bytes) -> bool:
+            return self.is_text(name) or _may_be_transcript(name, first_bytes)
+
+        return Interests(_has_name_of_audio, is_text, self.key, self.encoding)
+
+
 @dataclass
 class Listing:
     """The files of DATA by kind. Audio and texts are sorted by name."""
 
     source: Source
+    stated: Stated = Stated()
     audio: FileTable = field(default_factory=FileTable)
     texts: SortedMap[Entry] = field(default_factory=lambda: SortedMap(Entry))
     archives: list[Entry] = field(default_factory=list)  # those that were not opened
     others: dict[str, Entry] = field(default_factory=dict)  # the first file of each other extension
+    other_counts: Counter[str] = field(default_factory=Counter)  # how many have each of those extensions
     rejections: list[Rejection] = field(default_factory=list)
     excluded: list[str] = field(default_factory=list)  # files, and folders with their closing slash
     datasets: list[str] = field(default_factory=list)  # the prepared ones that were passed over
 
     def add_all(self, found: Iterable[Entry | Unreadable]) -> None:
+        pieces = []
         for item in found:
-            if isinstance(item, Entry):
-                self.add(item)
-            else:
+            if isinstance(item, Unreadable):
                 self.add_unreadable(item)
+            elif _may_be_piece(item):
+                pieces.append(item)
+            else:
+                self.add(item)
+        self.archives, others = join_pieces(pieces, self.archives, self.source.open_start)
+        for entry in others:
+            self.add(entry)
         self.audio.sort()
 
     def add(self, entry: Entry) -> None:
         extension = extension_of(entry.name)
-        if extension in AUDIO_EXTENSIONS or (not extension and self._starts_as_audio(entry)):
+        if pcm := self.stated.pcm_of(entry.name):
+            self.audio.add(replace(entry, pcm=pcm))
+        elif extension in AUDIO_EXTENSIONS or (not extension and self._starts_as_audio(entry)):
             self.audio.add(entry)
-        elif _has_name_of_text(entry.name):
+        elif _has_name_of_text(entry.name) or self.stated.is_text(entry.name):
             self.texts[entry.name] = entry
-        elif extension in _ARCHIVE_EXTENSIONS:
+        elif extension in _ARCHIVE_EXTENSIONS or is_archive(entry.name):
             self.archives.append(entry)
         else:
             self.others.setdefault(extension, entry)
+            self.other_counts[extension] += 1
 
     def add_unreadable(self, unreadable: Unreadable) -> None:
         """It is reported if it might have been, or held, audio or a transcript."""
@@ -89,7 +121,7 @@ class Listing:
         parquet_files = [name for name in self.texts if is_parquet(name) and can_open(name)]
         opened += map(self.texts.pop, parquet_files)
         self.archives = [entry for entry in self.archives if not is_archive(entry.name)]
-        self.add_all(self.source.walk_archives(opened, skip, _INTERESTS))
+        self.add_all(self.source.walk_archives(opened, skip, self.stated.interests()))
 
     def misnamed_audio(self) -> list[str]:
         """An example of each extension that was passed over, though it seems to hold audio."""
@@ -117,7 +149,11 @@ def _may_be_transcript(name: str, first_bytes: bytes) -> bool:
     return (_has_name_of_text(name) or is_fairseq_text) and not _AUDIO_MAGIC.match(first_bytes)
 
 
-_INTERESTS = Interests(is_audio=_has_name_of_audio, is_text=_may_be_transcript)
+def _may_be_piece(entry: Entry) -> bool:
+    extension = extension_of(entry.name)
+    if extension in AUDIO_EXTENSIONS or extension in TEXT_EXTENSIONS:
+        return False
+    return entry.place is None and entry.raw_name is None and may_be_piece(entry.name)
 
 
 def list_files(
@@ -127,13 +163,14 @@ def list_files(
     *,
     archives: bool | Literal["auto"] = False,
     skip_datasets: bool = True,
+    stated: Stated | None = None,
     jobs: int | None = 1,
 ) -> Listing:
     """List DATA, without OUT, hidden files and whatever matches a pattern of `exclude`.
 
     A prepared dataset among raw recordings is passed over too, as its clips would repeat them.
     """
-    listing = Listing(source)
+    listing = Listing(source, stated or Stated())
     is_excluded = exclusion_test(exclude)
     real_out = os.path.realpath(out) if out else None
 
@@ -152,7 +189,7 @@ def list_files(
     if source.only is None and isinstance(source.folder, Folder):
         listing.add_all(_walk_with_workers(source.folder, skip, out, jobs))
     else:
-        listing.add_all(source.walk(skip, out=out, interests=_INTERESTS))
+        listing.add_all(source.walk(skip, out=out, interests=listing.stated.interests()))
     if archives is True or (archives == "auto" and not listing.audio):
         listing.open_archives(skip)
     return listing
@@ -201,7 +238,7 @@ def list_excluded(listing: Listing) -> Listing:
             found += source.walk(is_hidden, start=path)
         elif entry := source.find(path):
             found.append(entry)
-    excluded = Listing(source)
+    excluded = Listing(source, listing.stated)
     excluded.add_all(found)
     return excluded
 

@@ -1,9 +1,12 @@
 """What a source says of its files."""
 
+import os
 from typing import Literal, NamedTuple
 
 import xxhash
 from msgspec import Struct
+
+from dataprep.sources.pcm import Pcm
 
 START_BYTES = 12  # enough to tell the format of audio
 
@@ -32,6 +35,14 @@ class Place(Struct, frozen=True, gc=False, array_like=True, omit_defaults=True):
     copy: int | None = None  # the offset of a transcript's copy in the archive's index
 
 
+class Pieces(Struct, frozen=True, gc=False, array_like=True):
+    """The files that make up an archive. Each of its members carries this, so it is kept short."""
+
+    prefix: str  # of their names
+    endings: tuple[str, ...]  # in order, up to the first gap
+    missing: str  # the ending that should be in that gap, if there is one
+
+
 class Entry(Struct, frozen=True, gc=False, array_like=True, omit_defaults=True):
     """One file of a source, as it was when the source was listed."""
 
@@ -40,6 +51,17 @@ class Entry(Struct, frozen=True, gc=False, array_like=True, omit_defaults=True):
     mtime: int  # for a member, a number that changes when its archive does
     raw_name: bytes | None = None  # set where the name is not UTF-8, so that `name` only depicts it
     place: Place | None = None
+    pcm: Pcm | None = None  # set where a layout says that the file holds bare samples
+    pieces: Pieces | None = None  # set for an archive that is no file of its own
+
+    @property
+    def true_name(self) -> str:
+        return os.fsdecode(self.raw_name) if self.raw_name else self.name
+
+    def identity(self) -> tuple[object, ...]:
+        """For a cache's key: all that decides which audio the file gives."""
+        values = (self.name, self.size, self.mtime, self.raw_name)
+        return values if self.pcm is None else (*values, self.pcm)
 
 
 class Unreadable(NamedTuple):

@@ -16,9 +16,13 @@ _64_BITS = range(-(2**63), 2**64)
 
 
 def make_entry(name: str, status: os.stat_result) -> Entry:
+    return named_entry(name, status.st_size, _mtime(status))
+
+
+def named_entry(name: str, size: int, mtime: int) -> Entry:
     shown = printable(name)
     raw_name = None if shown == name else os.fsencode(name)
-    return Entry(shown, status.st_size, _mtime(status), raw_name)
+    return Entry(shown, size, mtime, raw_name)
 
 
 def _mtime(status: os.stat_result) -> int:
@@ -36,8 +40,7 @@ class Folder:
         return os.path.basename(self.root)
 
     def path(self, entry: Entry) -> str:
-        name = os.fsdecode(entry.raw_name) if entry.raw_name else entry.name
-        return os.path.join(self.root, name)
+        return os.path.join(self.root, entry.true_name)
 
     def open(self, entry: Entry, scratch: str | None = None) -> BinaryIO:
         """Only a remote folder needs `scratch`."""

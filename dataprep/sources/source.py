@@ -1,26 +1,30 @@
 """DATA as a list of files, whether they lie loose or in archives, here or in a store."""
 
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO, TypeVar, cast
 
 import msgspec
 from msgspec.structs import replace
 
-from dataprep.errors import UsageError
+from dataprep.errors import PlanOutdated, UsageError
 from dataprep.files import StrPath, printable
 from dataprep.sources.archives.catalog import Catalog
 from dataprep.sources.archives.index import Interests
 from dataprep.sources.archives.kinds import is_archive, without_archive_extension
+from dataprep.sources.archives.pieces import JoinedFile, joined, may_be_piece
 from dataprep.sources.archives.reader import MemberReader
 from dataprep.sources.cache import Cache
-from dataprep.sources.entries import Entry, Unreadable, outermost, turn_of
+from dataprep.sources.entries import Entry, Pieces, Unreadable, outermost, turn_of
 from dataprep.sources.folder import Folder
+from dataprep.sources.pcm import as_wav
 from dataprep.sources.remote.copies import in_threads
 from dataprep.sources.remote.folder import RemoteFolder
-from dataprep.sources.remote.urls import check_url, is_url
+from dataprep.sources.remote.urls import check_url, is_url, last_name
+from dataprep.sources.spool import spool
 
 Found = TypeVar("Found", bound=Entry | Unreadable)
 Skip = Callable[[str], bool]  # is asked about each name, and a folder's ends with a slash
@@ -37,6 +41,8 @@ def check_data(data: StrPath) -> None:
         return
     if os.path.isdir(data) or (os.path.isfile(data) and is_archive(os.fspath(data))):
         return
+    if os.path.isfile(data) and may_be_piece(os.fspath(data)):
+        raise UsageError(f"{data} is one piece of an archive. Name the folder that holds all the pieces.")
     problem = "is a file, but not tar, zip or Parquet" if os.path.exists(data) else "does not exist"
     raise UsageError(f"{data} {problem}. Name the folder or archive that holds the recordings.")
 
@@ -45,9 +51,11 @@ def open_source(data: StrPath, cache: Cache | None = None) -> "Source":
     check_data(data)
     if is_url(data):
         url = full_name(data)
-        folder, _, name = url.rpartition("/")
-        if is_archive(name) and is_url(folder) and RemoteFolder(folder, Cache()).look_up(Entry(name, 0, 0)):
-            return Source(folder, only=name, cache=cache)
+        folder, name = url.rpartition("/")[0], last_name(url)
+        if is_archive(name) and is_url(folder):
+            with closing(RemoteFolder(folder, Cache())) as remote:
+                if remote.look_up(Entry(name, size=0, mtime=0)):
+                    return Source(folder, only=name, cache=cache)
         return Source(url, cache=cache)
     if os.path.isdir(data):
         return Source(os.path.realpath(data), cache=cache)
@@ -65,8 +73,8 @@ class Source:
         self.scratch: str | None = None  # a folder for members that are too large for memory
         self._cache = cache or Cache()
         self.folder = RemoteFolder(root, self._cache) if is_url(root) else Folder(root)
-        self._catalog = Catalog(self.folder.open_archive, self._cache)
-        self._reader = MemberReader(self.folder.open_archive)
+        self._catalog = Catalog(self._open_archive, self._cache)
+        self._reader = MemberReader(self._open_archive)
 
     def __reduce__(self) -> tuple[type["Source"], tuple[str]]:
         """A worker gets no open files, and needs only the root to open the entries of a plan."""
@@ -131,6 +139,9 @@ class Source:
 
     def open(self, entry: Entry) -> BinaryIO:
         """The file has a descriptor. Raises BadMember if an archive does not hold it whole."""
+        if entry.pcm is not None:
+            with self.open(replace(entry, pcm=None)) as file:
+                return spool(as_wav(file, entry.size, entry.pcm), size=entry.size, scratch=self.scratch)
         place = entry.place
         if place is None:
             return self.folder.open(entry, self.scratch)
@@ -140,6 +151,8 @@ class Source:
 
     def open_start(self, entry: Entry) -> BinaryIO:
         """At least enough of a file to read its header."""
+        if entry.pcm is not None:
+            return io.BytesIO(entry.pcm.wav_header(entry.size))
         return self.folder.open_start(entry) if entry.place is None else self.open(entry)
 
     def first_bytes(self, entry: Entry) -> bytes:
@@ -152,7 +165,7 @@ class Source:
         is_local = isinstance(self.folder, Folder)
         if not entries or (is_local and len(loose) == len(entries)):
             return {entry.name: measure(entry) for entry in entries}
-        state = [(entry.name, entry.size, entry.mtime) for entry in entries]
+        state = [entry.identity() for entry in entries]
         with suppress(FileNotFoundError, msgspec.DecodeError):
             return msgspec.json.decode(self._cache.find(f"/{what}", state).read_bytes(), type=dict[str, int | None])
         members = sorted((entry for entry in entries if entry.place), key=lambda entry: turn_of(entry) or ())
@@ -164,10 +177,16 @@ class Source:
 
     def has_changed(self, entry: Entry) -> bool:
         """Whether the file, or its archive, differs from what was listed. Raises OSError if it is gone."""
-        return self.folder.has_changed(outermost(entry))
+        file = outermost(entry)
+        if file.pieces and isinstance(self.folder, Folder):
+            return self.as_it_is_now(file) != file
+        return self.folder.has_changed(file)
 
     def as_it_is_now(self, entry: Entry) -> Entry | None:
         """The entry with the size and time that its file, or its archive, has now. None if that is gone."""
+        if entry.pieces:
+            files = self._look_up_pieces(entry.pieces)
+            return joined(entry.name, entry.pieces, files) if len(files) == len(entry.pieces.endings) else None
         if entry.place is None:
             found = self.folder.look_up(entry)
             return found and replace(entry, size=found.size, mtime=found.mtime)
@@ -179,6 +198,19 @@ class Source:
         if isinstance(self.folder, RemoteFolder):
             self.folder.close()
         self._cache.close()
+
+    def _open_archive(self, entry: Entry) -> BinaryIO:
+        if entry.pieces is None:
+            return self.folder.open_archive(entry)
+        files = self._look_up_pieces(entry.pieces)
+        if joined(entry.name, entry.pieces, files) != entry:
+            raise PlanOutdated(f"a piece of {entry.name} changed after it was listed. Run the same command again.")
+        return cast(BinaryIO, JoinedFile(files, self.folder.open_archive))
+
+    def _look_up_pieces(self, pieces: Pieces) -> list[Entry]:
+        """Those that are still there."""
+        found = (self.folder.look_up(Entry(pieces.prefix + ending, size=0, mtime=0)) for ending in pieces.endings)
+        return [file for file in found if file is not None]
 
 
 def _without_skipped(found: Iterable[Found], skip: Skip) -> Iterator[Found]:

@@ -12,7 +12,9 @@ import pytest
 from dataprep.errors import DataprepError, UsageError
 from dataprep.listen.check import Checker
 from dataprep.listen.models import choose_device, fetch_model
+from tests.helpers import build, cli
 from tests.listen.voice import CTC_MODEL
+from tests.sources import servers
 
 
 @pytest.fixture
@@ -89,3 +91,21 @@ def test_other_mistakes(folder):
         Checker(fetch_model(str(folder), "ctc", "the.key"), "cpu")
     with pytest.raises(UsageError, match="Did you mean cuda"):
         choose_device("cude")
+
+
+def test_a_torch_that_transformers_turns_off_is_named(monkeypatch):
+    transformers = pytest.importorskip("transformers")
+    from dataprep.listen.torch_setup import set_up_torch
+
+    monkeypatch.setattr(transformers, "is_torch_available", lambda: False)
+    with pytest.raises(UsageError, match=r"Install torch 2\.6 or later"):
+        set_up_torch(threads=1)
+
+
+def test_the_requests_for_a_model_are_not_logged(data, out, tmp_path):
+    pytest.importorskip("transformers")
+    build(data, {"a.wav": 440, "a.txt": "Hello there."})
+    with servers.http(data) as (address, _):
+        local = {"HF_ENDPOINT": address, "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "0"}
+        printed = cli("prepare", data, out, "--check", status=2, env=local | {"NO_PROXY": "127.0.0.1"})
+    assert "(HTTP 404)" in printed.stderr and "HTTP Request" not in printed.stderr

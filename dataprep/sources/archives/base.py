@@ -36,6 +36,7 @@ class Problem(Struct, array_like=True):
     name: str  # of a member, or empty for the archive as a whole
     detail: str  # the cause and the remedy
     is_archive_fault: bool = True
+    is_cut: bool = False  # the archive ends too early
 
 
 class Directory(Struct):
@@ -74,12 +75,18 @@ class Contents:
     def refuse(self, name: str, detail: str) -> None:
         self.problems.append(Problem(name, detail))
 
+    def refuse_rest(self, detail: str) -> None:
+        """For an archive that ends too early."""
+        self.problems.append(Problem("", detail, is_cut=True))
+
 
 # Is shown each member while its bytes are at hand. It may read them, and may raise BadMember.
 Visit = Callable[[Member], None]
 
 
 class Archive(ABC):
+    encoding: str | None = None  # of its members' names, where the user states it and the archive does not
+
     def __init__(self, file: BinaryIO, name: str, size: int) -> None:
         self.file = file
         self.name = name

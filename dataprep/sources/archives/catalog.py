@@ -10,9 +10,10 @@ from typing import BinaryIO
 
 from dataprep.files import open_range
 from dataprep.logs import log
-from dataprep.sources.archives.base import Directory
+from dataprep.sources.archives.base import Directory, Problem
 from dataprep.sources.archives.index import INDEX_VERSION, Index, Indexer, Interests, read_index, read_members
 from dataprep.sources.archives.kinds import can_read_parquet, open_archive
+from dataprep.sources.archives.pieces import describe_gap
 from dataprep.sources.cache import Cache
 from dataprep.sources.entries import Entry, Place, Unreadable, outermost, version_of
 from dataprep.spill.sorted_map import SortedMap
@@ -31,7 +32,7 @@ class Catalog:
 
     def add(self, archives: list[Entry], interests: Interests) -> Iterator[Entry | Unreadable]:
         """List what the archives hold. A Parquet file without audio is listed as itself."""
-        known = {archive: index for archive in archives if (index := self._recall(archive))}
+        known = {archive: index for archive in archives if (index := self._recall(archive, interests))}
         new = [archive for archive in archives if archive not in known]
         known.update(zip(new, self._index_all(new, interests), strict=True))
         self._indexes |= known
@@ -58,8 +59,8 @@ class Catalog:
         with self._paths[outermost(entry).name].open("rb", buffering=0) as index:
             return open_range(index, start=offset, size=entry.size)
 
-    def _recall(self, archive: Entry) -> Index | None:
-        path = self._cache.find(archive.name, _state(archive))
+    def _recall(self, archive: Entry, interests: Interests) -> Index | None:
+        path = self._cache.find(archive.name, _state(archive, interests))
         self._paths[archive.name] = path
         return read_index(path)
 
@@ -72,10 +73,11 @@ class Catalog:
         scratch = self._cache.scratch()
 
         def index(archive: Entry) -> Index:
-            with self._open_outermost(archive) as file, self._cache.write(archive.name, _state(archive)) as written:
+            state = _state(archive, interests)
+            with self._open_outermost(archive) as file, self._cache.write(archive.name, state) as written:
                 indexer = Indexer(written, interests, scratch=scratch, stop=stop)
                 made = indexer.write(open_archive(file, archive.name, archive.size))
-            self._paths[archive.name] = self._cache.find(archive.name, _state(archive))
+            self._paths[archive.name] = self._cache.find(archive.name, state)
             return made
 
         if len(archives) == 1:
@@ -91,7 +93,7 @@ class Catalog:
         version = version_of(top.size, top.mtime)
         is_suspect = archive.place is not None and archive.place.is_suspect
         notes += [f"In {archive.name}, {note}" for note in directory.notes]
-        for problem in directory.problems:
+        for problem in _problems_of(archive, directory):
             name = f"{archive.name}/{problem.name}" if problem.name else archive.name
             yield Unreadable(name, problem.detail, problem.is_archive_fault)
         for member in read_members(self._paths[top.name], self._indexes[top], directory):
@@ -110,5 +112,13 @@ class Catalog:
                 yield from self._entries(entry, member.inner, notes)
 
 
-def _state(archive: Entry) -> tuple[int, ...]:
-    return INDEX_VERSION, can_read_parquet(), archive.size, archive.mtime
+def _problems_of(archive: Entry, directory: Directory) -> list[Problem]:
+    """A missing piece is the cause of a cut, and so takes its place."""
+    is_cut_off = any(problem.is_cut for problem in directory.problems)
+    if archive.pieces and (gap := describe_gap(archive.pieces, is_cut_off=is_cut_off)):
+        return [Problem("", gap), *(problem for problem in directory.problems if not problem.is_cut)]
+    return directory.problems
+
+
+def _state(archive: Entry, interests: Interests) -> tuple[object, ...]:
+    return INDEX_VERSION, can_read_parquet(), archive.size, archive.mtime, interests.key, interests.encoding

@@ -16,7 +16,7 @@ import xxhash
 
 from dataprep.sources.archives.base import MAX_DEPTH, MAX_MEMBER_BYTES, TOO_LARGE, Archive, Directory, Member
 from dataprep.sources.archives.kinds import can_open, open_archive
-from dataprep.sources.archives.names import settle_names
+from dataprep.sources.archives.names import inside, settle_names
 from dataprep.sources.archives.reader import open_member
 from dataprep.sources.entries import START_BYTES, BadMember
 from dataprep.spill.file import SpillFile
@@ -25,7 +25,7 @@ from dataprep.spill.records import BLOCK_BYTES, decoder_for, encode_record
 T = TypeVar("T")
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 
-INDEX_VERSION = 1  # raise it when a scan would find or copy something else
+INDEX_VERSION = 2  # raise it when a scan would find or copy something else
 _OFFSET_BYTES = 8
 
 
@@ -35,6 +35,8 @@ class Interests:
 
     is_audio: Callable[[str], bool]  # by its name
     is_text: Callable[[str, bytes], bool]  # by its name and first bytes
+    key: str = ""  # differs where those two may answer otherwise
+    encoding: str | None = None  # of the names in a zip file that does not state theirs
 
 
 class Index(msgspec.Struct):
@@ -66,6 +68,7 @@ class Indexer:
         return index
 
     def _scan(self, archive: Archive, depth: int) -> Directory:
+        archive.encoding = self._interests.encoding
         contents = archive.scan(lambda member: self._visit(archive, member, depth))
         start = self._members.size
         for member in settle_names(contents, self._interests.is_audio):
@@ -89,7 +92,7 @@ class Indexer:
         if depth > MAX_DEPTH:
             raise BadMember(f"archives are opened only {MAX_DEPTH} deep; unpack the outer one")
         with open_member(archive, member.address, member.size, self._scratch) as file:
-            inner = self._scan(open_archive(file, member.name, member.size), depth)
+            inner = self._scan(open_archive(file, _full_name(archive, member), member.size), depth)
             if inner.is_table:
                 member.copy = self._index.tell()
                 file.seek(0)
@@ -101,10 +104,14 @@ class Indexer:
         blocks = archive.blocks(member.address, member.size)
         first = next(blocks, b"")
         member.start = first[:START_BYTES]
-        if self._interests.is_text(member.name, member.start):
+        if self._interests.is_text(_full_name(archive, member), member.start):
             member.copy = self._index.tell()
             self._index.write(first)
             self._index.writelines(blocks)
+
+
+def _full_name(archive: Archive, member: Member) -> str:
+    return f"{archive.name}/{inside(member.name)}"
 
 
 def read_index(path: Path) -> Index | None:

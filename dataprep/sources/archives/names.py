@@ -22,18 +22,18 @@ def settle_names(contents: Contents, is_audio: Callable[[str], bool]) -> Iterabl
     if len(repeated(hash_texts(member.name for member in members))):
         members = _number_repeats(list(members), contents, is_audio)
     for problem in contents.problems:
-        problem.name = "/".join(_inside(problem.name)[-MAX_NAME_BYTES:].lstrip("/").split("/")[-MAX_FOLDERS:])
+        problem.name = "/".join(inside(problem.name)[-MAX_NAME_BYTES:].lstrip("/").split("/")[-MAX_FOLDERS:])
     return members
 
 
-def _inside(name: str) -> str:
+def inside(name: str) -> str:
     """Without a leading slash or any `..`, as tar itself unpacks it."""
     return "/".join(part for part in name.split("/") if part not in ("", ".", ".."))
 
 
 def _with_safe_names(contents: Contents) -> Iterator[Member]:
     for member in contents.members():
-        member.name = _inside(member.name) or "unnamed"
+        member.name = inside(member.name) or "unnamed"
         if len(member.name.encode()) > MAX_NAME_BYTES or member.name.count("/") > MAX_FOLDERS:
             limit = f"{MAX_NAME_BYTES:,} bytes or {MAX_FOLDERS} folders"
             contents.refuse(member.name, f"its name is over the limit of {limit}; shorten it")
@@ -44,13 +44,13 @@ def _with_safe_names(contents: Contents) -> Iterator[Member]:
 def _follow_links(listed: Iterable[Member], contents: Contents) -> list[Member]:
     """A link becomes a second name for its target's bytes. One that leaves the archive is never followed."""
     # tar stores a file that it is given twice as a link to itself.
-    members = [member for member in listed if member.link is None or _inside(member.link) != member.name]
+    members = [member for member in listed if member.link is None or inside(member.link) != member.name]
     by_name = {member.name: member for member in members}
     folders = {folder for name in by_name for folder in _folders_of(name)}
     followed = []
     earlier: dict[str, Member] = {}  # a hard link is to what its name held then, though another may follow
     for member in members:
-        linked = earlier.get(_inside(member.link or "")) if member.is_hard_link else None
+        linked = earlier.get(inside(member.link or "")) if member.is_hard_link else None
         target = _target_of(linked or member, by_name)
         earlier[member.name] = target or member
         if target is member:

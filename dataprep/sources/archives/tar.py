@@ -90,6 +90,9 @@ class _Scan:
             return self._take_extension(header, offset)
         header = tar.extended(header, self._extension)
         self._extension = {}
+        while header.has_more_holes:
+            header = header._replace(has_more_holes=tar.lists_more_holes(self._archive.unpacked(offset, HEADER_BYTES)))
+            offset += HEADER_BYTES
         self._last_name = name = header.name.decode(errors="backslashreplace")
         size = 0 if header.type in tar.WITHOUT_DATA else header.size
         member = Member(name, size, Address(offset))
@@ -186,7 +189,7 @@ class _Scan:
             last = self._contents.last
             if fault and last and last.address.offset > self._last_header:
                 last.is_suspect = True  # no header follows it, and corruption near the end looks like a cut
-            self._contents.refuse("", f"it is cut off, so any files {self._where()} are missing; {COPY_AGAIN}")
+            self._contents.refuse_rest(f"it is cut off, so any files {self._where()} are missing; {COPY_AGAIN}")
 
     def _where(self) -> str:
         return f"after {self._last_name}" if self._last_name else "from its start"

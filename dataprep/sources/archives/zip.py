@@ -14,12 +14,15 @@ from isal import isal_zlib
 
 from dataprep.sources.archives.base import BLOCK_BYTES, COPY_AGAIN, MAX_NAME_BYTES, Archive, Contents, Member, Visit
 from dataprep.sources.archives.compression import Corrupt, CutOff, decompress, deflate
+from dataprep.sources.archives.zip_names import encoding_of
 from dataprep.sources.entries import Address, BadMember
 
 _HEADER = struct.Struct("<4s2xHH4xIIIHH")
 _HEADER_MAGIC = b"PK\3\4"
-_SIZES_MAGIC = b"PK\7\10"
+_SIZES_MAGIC = b"PK\7\10"  # a zip file in several pieces starts with it too
+_DIRECTORY_MAGIC = b"PK\1\2"
 _ENCRYPTED, _SIZES_FOLLOW, _UTF8 = 0x1, 0x8, 0x800
+_ZIP64, _UNICODE_PATH = 0x0001, 0x7075  # extra fields
 _SEE_ZIP64 = 0xFFFFFFFF
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 
@@ -42,33 +45,47 @@ class _Header(NamedTuple):
 
 
 class _Listed(NamedTuple):
-    member: Member
+    name: bytes
+    size: int
+    address: Address
     flags: int
     is_link: bool = False
+    is_cut: bool = False
+
+    @property
+    def needs_encoding(self) -> bool:
+        return not (self.flags & _UTF8 or self.name.isascii())
 
 
 class Zip(Archive):
     def scan(self, visit: Visit) -> Contents:
         contents = Contents("zip")
         try:
-            listed = self._read_directory()
+            listed, is_whole = self._read_directory(), True
         except (zipfile.BadZipFile, NotImplementedError, ValueError, struct.error):
-            listed = self._salvage(contents)
+            listed, is_whole = self._walk()
+        usual_encoding = self._encoding_of(listed, contents)
         end_of_last = 0
-        for member, flags, is_link in sorted(listed, key=lambda one: one.member.address.offset):
+        where = "from its start"
+        for one in sorted(listed, key=lambda one: one.address.offset):
+            encoding = "utf-8" if one.flags & _UTF8 else usual_encoding
+            member = Member(_as_name(one.name, encoding), one.size, one.address)
+            where = f"after {member.name}"
             if member.name.endswith("/"):
                 continue
             try:
-                _check(member, flags, end_of_last)
+                _check(one, end_of_last)
                 end_of_last = member.address.offset + _HEADER.size + member.address.packed_size
-                if is_link and member.size <= MAX_NAME_BYTES:
-                    target = _decode_name(b"".join(self.blocks(member.address, member.size)))
+                if one.is_link and member.size <= MAX_NAME_BYTES:
+                    target = _as_name(b"".join(self.blocks(member.address, member.size)), encoding)
                     member.link = posixpath.join(posixpath.dirname(member.name), target)
                 else:
                     visit(member)
                 contents.add(member)
             except BadMember as error:
                 contents.refuse(member.name, str(error))
+        if not is_whole:
+            contents.refuse_rest(f"it is cut off, damaged or not zip, so any files {where} are missing; {COPY_AGAIN}")
         return contents
 
     def blocks(self, address: Address, size: int) -> Iterator[bytes]:
@@ -89,36 +106,50 @@ class Zip(Archive):
         if (total, crc) != (size, address.crc):
             raise BadMember(f"it does not have the size and checksum that the archive states; {COPY_AGAIN}")
 
+    def _encoding_of(self, listed: list[_Listed], contents: Contents) -> str:
+        """That of the names for which the archive states none."""
+        names = [one.name for one in listed if one.needs_encoding]
+        if not names:
+            return "utf-8"
+        encoding, is_guess = encoding_of(names, self.encoding)
+        if is_guess:
+            contents.notes.append(
+                f"the names were guessed to be in {encoding}, as in {_as_name(names[-1], encoding)}. "
+                "If that is wrong, --set transcripts.encoding=NAME."
+            )
+        return encoding
+
     def _read_directory(self) -> list[_Listed]:
+        if self.read_at(0, 4) == _SIZES_MAGIC:
+            raise zipfile.BadZipFile("the directory counts from the start of each piece")
         with zipfile.ZipFile(self.file) as archive:
             listed = [_from_directory(info) for info in archive.infolist()]
         # A cut archive may end with the directory of a zip file or workbook that is stored in it.
-        if self._header_at(0) and not any(one.member.address.offset == 0 for one in listed):
+        if self._header_at(0) and not any(one.address.offset == 0 for one in listed):
             raise zipfile.BadZipFile("the directory is another archive's")
         return listed
 
-    def _salvage(self, contents: Contents) -> list[_Listed]:
-        """The directory comes last, so a cut archive has none. Each member has a header of its own, though."""
+    def _walk(self) -> tuple[list[_Listed], bool]:
+        """The directory comes last, so a cut archive has none. Each member has a header of its own, though.
+
+        Also returns whether the archive is whole, as one in pieces may be.
+        """
         listed = []
-        offset = 0
-        where = "from its start"
+        is_spanned = self.read_at(0, 4) == _SIZES_MAGIC
+        offset = 4 if is_spanned else 0
         while header := self._header_at(offset):
             start = offset + header.length
-            name = _decode_name(self.read_at(offset + _HEADER.size, header.name_length))
-            where = f"after {name}"
+            name = self.read_at(offset + _HEADER.size, header.name_length)
+            extra = self.read_at(start - header.extra_length, header.extra_length)
             if header.flags & _SIZES_FOLLOW:
                 sized, end = self._find_sizes(header, start)
             else:
-                sized = _with_zip64_sizes(header, self.read_at(start - header.extra_length, header.extra_length))
+                sized = _with_zip64_sizes(header, extra)
                 end = start + sized.packed_size
-            if end > self.size:
-                contents.refuse(name, f"the archive breaks off in this file; {COPY_AGAIN}")
-                break
             address = Address(offset, method=header.method, packed_size=sized.packed_size, crc=sized.crc)
-            listed.append(_Listed(Member(name, sized.size, address), header.flags))
+            listed.append(_listed(name, extra, sized.size, address, header.flags)._replace(is_cut=end > self.size))
             offset = end
-        contents.refuse("", f"it is cut off, damaged or not zip, so any files {where} are missing; {COPY_AGAIN}")
-        return listed
+        return listed, is_spanned and self.read_at(offset, 4) == _DIRECTORY_MAGIC
 
     def _header_at(self, offset: int) -> _Header | None:
         data = self.read_at(offset, _HEADER.size)
@@ -144,29 +175,44 @@ def _from_directory(info: zipfile.ZipInfo) -> _Listed:
     raw_name = info.orig_filename.encode("utf-8" if info.flag_bits & _UTF8 else "cp437")
     address = Address(info.header_offset, method=info.compress_type, packed_size=info.compress_size, crc=info.CRC)
     is_link = stat.S_ISLNK(info.external_attr >> 16)
-    return _Listed(Member(_decode_name(raw_name), info.file_size, address), info.flag_bits, is_link)
+    return _listed(raw_name, info.extra, info.file_size, address, info.flag_bits)._replace(is_link=is_link)
 
 
-def _decode_name(name: bytes) -> str:
-    """Many programs write UTF-8 without saying so, and some on Windows write backslashes."""
-    try:
-        text = name.decode()
-    except UnicodeDecodeError:
-        text = name.decode("cp437")
-    return text.replace("\\", "/")
+def _listed(raw_name: bytes, extra: bytes, size: int, address: Address, flags: int) -> _Listed:
+    """The Unicode Path field holds for as long as the name is the one that it was written for."""
+    field = _extra_field(extra, _UNICODE_PATH)
+    if field[5:] and field[:5] == struct.pack("<BI", 1, isal_zlib.crc32(raw_name)):
+        return _Listed(field[5:], size, address, flags | _UTF8)
+    return _Listed(raw_name, size, address, flags)
+
+
+def _extra_field(extra: bytes, wanted: int) -> bytes:
+    position = 0
+    while position + 4 <= len(extra):
+        tag, length = struct.unpack_from("<HH", extra, position)
+        position += 4 + length
+        if tag == wanted:
+            return extra[position - length : position]
+    return b""
 
 
 def _with_zip64_sizes(header: _Header, extra: bytes) -> _Header:
-    while _SEE_ZIP64 in (header.size, header.packed_size) and len(extra) >= 20:
-        tag, length, size, packed_size = struct.unpack_from("<HHQQ", extra)
-        if tag == 1:
-            return header._replace(size=size, packed_size=packed_size)
-        extra = extra[4 + length :]
-    return header
+    field = _extra_field(extra, _ZIP64)
+    if _SEE_ZIP64 not in (header.size, header.packed_size) or len(field) < 16:
+        return header
+    size, packed_size = struct.unpack_from("<QQ", field)
+    return header._replace(size=size, packed_size=packed_size)
 
 
-def _check(member: Member, flags: int, end_of_last: int) -> None:
-    if flags & _ENCRYPTED:
+def _as_name(name: bytes, encoding: str) -> str:
+    """Some programs on Windows write backslashes. The same byte may be half of a character, so it is decoded first."""
+    return name.decode(encoding, "replace").replace("\\", "/")
+
+
+def _check(member: _Listed, end_of_last: int) -> None:
+    if member.is_cut:
+        raise BadMember(f"the archive breaks off in this file; {COPY_AGAIN}")
+    if member.flags & _ENCRYPTED:
         raise BadMember("it is encrypted; unpack the archive with its password")
     if member.address.method not in _METHODS:
         raise BadMember(f"its method of compression ({member.address.method}) is not supported; unpack the archive")

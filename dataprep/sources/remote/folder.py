@@ -8,14 +8,17 @@ from functools import partial
 from typing import BinaryIO, cast
 
 from dataprep.errors import UsageError
+from dataprep.files import printable
 from dataprep.sources.archives.index import Interests
 from dataprep.sources.archives.kinds import is_archive, is_parquet
 from dataprep.sources.cache import Cache
 from dataprep.sources.entries import START_BYTES, Entry
-from dataprep.sources.folder import Folder, make_entry
-from dataprep.sources.remote.client import Client, Status
+from dataprep.sources.folder import Folder, make_entry, named_entry
+from dataprep.sources.remote.client import Client
 from dataprep.sources.remote.copies import Copies
 from dataprep.sources.remote.file import LARGEST_FETCH, SMALLEST_FETCH, RemoteFile
+from dataprep.sources.remote.stores import ObjectState
+from dataprep.sources.remote.urls import last_name
 from dataprep.sources.spool import spool
 
 _LOCAL = Folder("/")  # an entry named ../x is the local file /x
@@ -31,7 +34,7 @@ class RemoteFolder:
 
     @property
     def name(self) -> str:
-        return posixpath.basename(self.root)
+        return printable(last_name(self.root))
 
     def path(self, entry: Entry) -> str:
         return f"{self.root}/{entry.name}"
@@ -39,7 +42,8 @@ class RemoteFolder:
     def list_files(self, start: str = "") -> Iterator[Entry]:
         """The store is asked once."""
         if not self._listed:
-            self._listed = {name: Entry(name, *status) for name, status in sorted(self._client.list_all().items())}
+            entries = (named_entry(name, *state) for name, state in sorted(self._client.list_all().items()))
+            self._listed = {entry.name: entry for entry in entries}
             self._folders = {name.rpartition("/")[0] + "/" for name in self._listed}
         if not self._listed:
             raise UsageError(f"there are no files under {self.root}/. Give the URL of a folder or an archive.")
@@ -79,8 +83,8 @@ class RemoteFolder:
 
     def look_up(self, entry: Entry) -> Entry | None:
         """The file as it is now."""
-        status = self._client.status(entry.name)
-        return None if status is None else Entry(entry.name, *status)
+        state = self._client.state(entry.true_name)
+        return None if state is None else named_entry(entry.true_name, *state)
 
     def open(self, entry: Entry, scratch: str | None = None) -> BinaryIO:
         """All of the file is fetched first, so that no decoder meets a network error."""
@@ -108,6 +112,7 @@ class RemoteFolder:
 
     def close(self) -> None:
         self._copies.close()
+        self._client.close()
 
     def _read(self, entry: Entry, start: int, end: int) -> bytes:
-        return self._client.read(entry.name, Status(entry.size, entry.mtime), start=start, end=end)
+        return self._client.read(entry.true_name, ObjectState(entry.size, entry.mtime), start=start, end=end)
