@@ -146,6 +146,12 @@ def test_accelerate_in_one_process(prepared, workers):
             assert ours["audio"].equal(theirs["audio"])
 
 
+def test_accelerate_need_not_even_out_the_batches(prepared):
+    """Up to 1.13, it refuses a sampler without a batch size unless this is off."""
+    data_loader = pytest.importorskip("accelerate.data_loader")
+    assert not data_loader.prepare_data_loader(make_loader(prepared), None, 2, 0).batch_sampler.even_batches
+
+
 def test_accelerates_stateful_loader_is_refused(prepared):
     pytest.importorskip("torchdata")
     data_loader = pytest.importorskip("accelerate.data_loader")

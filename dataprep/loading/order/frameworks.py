@@ -2,7 +2,7 @@
 
 Accelerate wraps our batch sampler without telling it, and then keeps every Nth batch. Trainer, when it resumes, wraps
 the same sampler and keeps all of them. Lightning and Accelerate call `set_epoch` just as a user does. Only the call
-stack tells these apart, so this module reads it. It imports none of the frameworks and changes nothing in them.
+stack tells these apart, so this module reads it. It imports none of the frameworks.
 """
 
 import inspect
@@ -28,6 +28,16 @@ def accelerate_processes() -> int | None:
             _refuse_what_cannot_work(caller, dispatches=kind == "DataLoaderDispatcher")
             return processes or 1  # without the wrapper above, every process is meant to get the same batches
     return processes
+
+
+def excuse_from_evening_out() -> None:
+    """Tell the wrapper that Accelerate is putting around our sampler that each rank has as many batches already.
+
+    Up to 1.13 it otherwise refuses batches of varying size, because it could not fill up a last step.
+    """
+    for frame in _calling_frames(_ACCELERATE):
+        if frame.f_code.co_qualname == "BatchSamplerShard.__init__":
+            frame.f_locals["self"].even_batches = False
 
 
 def _refuse_what_cannot_work(loader: Any, *, dispatches: bool) -> None:

@@ -1,6 +1,7 @@
 """The two samplers that a loader shows to the frameworks that rebuild it."""
 
 from collections.abc import Iterator
+from typing import NoReturn
 
 from torch.utils.data import DistributedSampler, Sampler
 
@@ -20,6 +21,12 @@ class ScheduleSampler(Sampler[list[Pick]]):
 
     def set_epoch(self, epoch: int) -> None:
         self._schedule.set_epoch(epoch)
+
+    @property
+    def batch_size(self) -> NoReturn:
+        """There is none. Asking for it is the only sign that Accelerate gives of wrapping the sampler."""
+        frameworks.excuse_from_evening_out()
+        raise AttributeError("the batches differ in size, so there is no batch_size")
 
     def __len__(self) -> int:
         world_size, for_all_ranks = self._audience()
