@@ -46,7 +46,7 @@ class Clause:
         self.names: list[str] = []
         self.numbers: set[str] = set()  # the names that are read as numbers
         self.maybe_text: set[str] = set()  # those that stand where a quoted text could
-        self.searched: set[str] = set()  # those that follow `in`
+        self.searches: list[tuple[str, str]] = []  # each name that follows `in`, and that test as it is written
         self.holds = self._test(node, depth=0)
 
     def _refuse(self, node: ast.expr, problem: str) -> Exception:
@@ -77,7 +77,7 @@ class Clause:
                 raise self._refuse(right, "only missing can follow is. To compare, write == or !=.")
             return lambda get: values.is_missing(first.read(get))
         if sign is ast.In:
-            return self._membership(first, right, depth)
+            return self._membership(first, self._source.of(left), right, depth)
         second = self._term(right, depth)
         if "warnings" in (first.name, second.name):
             raise self._refuse(
@@ -93,7 +93,7 @@ class Clause:
         read_first, read_second = first.read, second.read
         return lambda get: compare(relation, read_first(get), read_second(get))
 
-    def _membership(self, part: _Term, node: ast.expr, depth: int) -> Test:
+    def _membership(self, part: _Term, written: str, node: ast.expr, depth: int) -> Test:
         if isinstance(node, ast.List | ast.Tuple):
             has = values.one_of([self._item(item) for item in node.elts])
             return lambda get: has(part.read(get))
@@ -101,7 +101,7 @@ class Clause:
         if whole.kind is not FieldName:
             raise self._refuse(node, f"only a list or a field can follow in. Write [{self._source.of(node)}].")
         self.maybe_text.add(part.name)
-        self.searched.add(whole.name)
+        self.searches.append((whole.name, f"({written}) in {self._source.of(node)}"))
         return lambda get: values.contains(whole.read(get), part.read(get))
 
     def _item(self, node: ast.expr) -> Any:

@@ -16,3 +16,6 @@ FORMATS = {
     "gpt-sovits": "tts.gpt_sovits",
     "nemo-tts": "tts.nemo_tts",
 }
+
+# These carry the columns and arrays of passes, and the corpus's own columns.
+WITH_COLUMNS = ("lhotse", "nemo", "nemo-tts", "huggingface", "parquet", "webdataset")

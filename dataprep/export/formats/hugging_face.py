@@ -3,105 +3,174 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from importlib.util import find_spec
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xxhash
 
 from dataprep.dataset.manifest import Row
 from dataprep.errors import DataprepError, install_hint
+from dataprep.export.arrow import AUDIO, Record, has_pyarrow, require_pyarrow, size_of, write_parquet
+from dataprep.export.columns import column_names, free_name, load_array, places_of, values_of
 from dataprep.export.job import Job
+from dataprep.export.kinds import MIXED, Kind, widened, widened_fields
 from dataprep.export.names import file_name
 from dataprep.export.shards import in_shards
+from dataprep.export.snapshot import value_of
+from dataprep.logs import log
 
 _FILES_IN_A_FOLDER = 5000  # the Hub allows 10,000
 _AUDIOFOLDER_SPLITS = ("train", "dev", "valid", "validation", "test")
 _MERGED_SPLITS = 'in splits that load_dataset("audiofolder", data_dir=DEST) merges or misses: use load_dataset(DEST)'
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d[\d:.Z+-]*)?")
 _JSON_CHUNK_BYTES = 10 << 20  # the loader guesses the columns' types anew for each chunk of this size
+_FILE_NAME_BYTES = 40  # in a line of JSON
+_NAMES_A_FILE = re.compile(r"(.*_)?file_names?", re.DOTALL)  # the loader takes such a column for audio, at any depth
+_SCALARS = {"float": float, "int": int, "str": str, "bool": bool}
 
-# A reader loads a whole row group to get one clip. This is about a hundred clips.
-_ROW_GROUP_BYTES = 16 << 20
-_BYTES_BESIDE_THE_AUDIO = 1000
 
-Record = dict[str, Any]
+class _AddedColumns:
+    """Those of passes, and the corpus's own under `extra`."""
+
+    def __init__(self, job: Job, *, taken: Collection[str], no_text: str | None) -> None:
+        self._job = job
+        self._no_text = no_text
+        self._names = column_names(job, taken)
+        extra = sorted(job.snapshot.extra_fields)
+        self._extra = {name: free_name(name, [*filter(_NAMES_A_FILE.fullmatch, taken)], extra) for name in extra}
+        kinds = {new: _kind_of_column(job, name) for name, new in self._names.items()}
+        self._as_json = [name for name, kind in kinds.items() if kind is MIXED]
+        self.kinds: dict[str, Kind] = {"extra": dict.fromkeys(self._extra.values(), str)} if extra else {}
+        self.kinds |= kinds | dict.fromkeys(self._as_json, str)
+
+    def values(self, row: Row) -> Record:
+        values = values_of(self._job, row, self._names)
+        for name in self._as_json:
+            values[name] = None if values[name] is None else json.dumps(values[name], ensure_ascii=False)
+        if self._extra:
+            values["extra"] = {new: row.extra.get(name, self._no_text) for name, new in self._extra.items()}
+        return values
+
+    def arrays(self, row: Row) -> Record:
+        return {self._names[name]: load_array(self._job, place) for name, place in places_of(self._job, row).items()}
+
+
+def _kind_of_column(job: Job, name: str) -> Kind:
+    declared = job.snapshot.columns[name].type
+    kind: Kind = None
+    if declared == "array":
+        forms = job.snapshot.arrays[name]
+        if len({axes for _, axes in forms}) > 1:
+            raise DataprepError(f"the arrays of {name} differ in their number of axes. Export to webdataset instead.")
+        kind = np.result_type(*(dtype for dtype, _ in forms))
+        for _ in range(next(iter(forms))[1]):
+            kind = [kind]
+        return kind
+    if declared == "list":
+        for split in job.splits:
+            for row in job.snapshot.rows(split):
+                if (kind := widened(kind, value_of(row, name))) is MIXED:
+                    return kind
+        return kind
+    return _SCALARS.get(declared) or [_SCALARS[declared.removeprefix("list[").removesuffix("]")]]
 
 
 def audio_folder(job: Job) -> None:
     """A folder for each split, with the audio files and a table about them."""
+    own: dict[str, Kind] = dict.fromkeys(("file_name", "id", "text", "speaker", "language", "split"), str)
+    own |= {"duration": float} | ({"label": str} if job.snapshot.has_labels else {})
+    like_files = filter(_NAMES_A_FILE.fullmatch, [*job.snapshot.columns, *job.snapshot.extra_fields])
+    added = _AddedColumns(job, taken={"audio", *like_files}, no_text="")
+    kinds = own | added.kinds
+    # Nothing can declare the types of a JSON table. Parquet has types.
+    misread = {name for split in job.splits for name in _misread_in_json(job, split, added, kinds)}
+    if misread & own.keys():
+        require_pyarrow("some ids or texts look like dates, and stay text only in a Parquet table. Writing one")
+    elif misread and not has_pyarrow():
+        lost, hint = ", ".join(sorted(misread)), install_hint("parquet")
+        log.warning("%s is left out: only a Parquet table keeps its type. That needs pyarrow. %s", lost, hint)
+        kinds = {name: kind for name, kind in kinds.items() if name not in misread}
+        misread = set()
+
     names = _split_names(job.splits)
-    tables = []
-    has_dates = False
-    for split, name in names.items():
-        dates = Counter[str]()
-        job.write_jsonl(f"{name}/metadata.jsonl", _counting_dates(_linked_files(job, split, name), dates))
-        tables.append(job.path(f"{name}/metadata.jsonl"))
-        is_one_chunk = tables[-1].stat().st_size <= _JSON_CHUNK_BYTES
-        has_dates |= job.snapshot.clips[split] in dates.values() if is_one_chunk else bool(dates)
-    # A JSON column that holds only dates is read as time stamps, and nothing can declare its type. Parquet has types.
-    if has_dates:
-        _require_pyarrow("some ids or texts look like dates, and stay text only in a Parquet table. Writing one")
-        for table in tables:
-            _turn_into_parquet(table)
+    for split, folder in names.items():
+        files = _linked_files(job, split, folder)
+        if misread:
+            records = (record | added.values(row) | added.arrays(row) for row, record in files)
+            write_parquet(job.path(f"{folder}/metadata.parquet"), records, kinds)
+        else:
+            records = (record | added.values(row) for row, record in files)
+            job.write_jsonl(f"{folder}/metadata.jsonl", ({name: one[name] for name in kinds} for one in records))
     _write_card(job, {name: f"{name}/**" for name in names.values()})
 
 
-def _linked_files(job: Job, split: str, folder: str) -> Iterator[Record]:
+def _linked_files(job: Job, split: str, folder: str) -> Iterator[tuple[Row, Record]]:
     for number, row in enumerate(job.rows(split)):
         # Numbered, since the loader takes a word such as "test" in a file's name for its split.
         name = f"{number // _FILES_IN_A_FOLDER:05d}/{number:09d}{job.audio_extension(row)}"
         job.link_audio(row, f"{folder}/{name}")
         if folder not in _AUDIOFOLDER_SPLITS:
             job.warn(_MERGED_SPLITS)
-        # No value is null, since every split's columns must come out with the same types.
-        record = {
-            "file_name": name,
-            "id": row.id,
-            "text": job.text(row),
-            "speaker": row.speaker or "",
-            "language": row.language or "",
-            "split": row.split,
-            "duration": row.duration,
-        }
-        if job.snapshot.has_labels:
-            record["label"] = row.label or ""
-        yield record
+        yield row, {"file_name": name, **_own_fields(row, job.text(row))}
 
 
-def _counting_dates(records: Iterable[Record], dates: Counter[str]) -> Iterator[Record]:
-    """Pass the records on, and count for each column the values that look like a date."""
-    for record in records:
-        for column, value in record.items():
-            if isinstance(value, str) and _DATE.fullmatch(value):
-                dates[column] += 1
-        yield record
+def _own_fields(row: Row, text: str) -> Record:
+    """No value is null, since every split's columns must come out with the same types."""
+    return {
+        "id": row.id,
+        "text": text,
+        "speaker": row.speaker or "",
+        "language": row.language or "",
+        "split": row.split,
+        "duration": row.duration,
+        "label": row.label or "",
+    }
 
 
-def _turn_into_parquet(table: Path) -> None:
-    with table.open("rb") as lines:
-        columns = {name: _feature(name) for name in json.loads(lines.readline())}
-        lines.seek(0)
-        _write_parquet(table.with_suffix(".parquet"), map(json.loads, lines), columns)
-    table.unlink()
+def _misread_in_json(job: Job, split: str, added: _AddedColumns, kinds: dict[str, Kind]) -> set[str]:
+    """The columns whose type the first chunk does not show, and those that would be read as time stamps."""
+    shown: dict[str, Kind] = {"file_name": str}
+    dates: set[tuple[str, ...]] = set()  # the places in a record that hold one
+    others: set[tuple[str, ...]] = set()
+    size = 0
+    for row in job.snapshot.rows(split):
+        record = _own_fields(row, row.text or "") | added.values(row)
+        size += len(json.dumps(record)) + _FILE_NAME_BYTES
+        if size <= _JSON_CHUNK_BYTES:
+            shown = widened_fields(shown, record)
+        for place, text in _texts(record, ()):
+            (dates if _DATE.fullmatch(text) else others).add(place)
+    stamps = dates - others if size <= _JSON_CHUNK_BYTES else dates
+    return {place[0] for place in stamps} | {name for name, kind in kinds.items() if shown.get(name) != kind}
+
+
+def _texts(value: Any, place: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+    if isinstance(value, str):
+        yield place, value
+    elif isinstance(value, dict):
+        for name, part in value.items():
+            yield from _texts(part, (*place, name))
+    elif isinstance(value, list):
+        for part in value:
+            yield from _texts(part, place)
 
 
 def parquet(job: Job) -> None:
     """Shards for each split, named as on the Hub."""
-    _require_pyarrow("the parquet export")
-    columns = {name: _feature(name) for name in ("id", "audio", "text", "raw_text", "speaker", "language", "duration")}
-    if job.snapshot.has_labels:
-        columns["label"] = _feature("label")
-    if job.snapshot.extra_fields:
-        columns["extra"] = dict.fromkeys(sorted(job.snapshot.extra_fields), _STRING)
+    require_pyarrow("the parquet export")
+    added = _AddedColumns(job, taken={"audio"}, no_text=None)
+    kinds: dict[str, Kind] = {"id": str, "audio": AUDIO}
+    kinds |= dict.fromkeys(("text", "raw_text", "speaker", "language"), str) | {"duration": float}
+    kinds |= ({"label": str} if job.snapshot.has_labels else {}) | added.kinds
     names = _split_names(job.splits)
     for split, name in names.items():
-        records = (_record_with_audio(job, row) for row in job.rows(split))
+        records = (_record_with_audio(job, row) | added.values(row) | added.arrays(row) for row in job.rows(split))
         shards: list[Path] = []
-        for shard in in_shards(records, size_of=_size_of, limit=job.shard_bytes):
+        for shard in in_shards(records, size_of=size_of, limit=job.shard_bytes):
             shards.append(job.path(f"data/{name}-{len(shards):05d}"))
-            _write_parquet(shards[-1], shard, columns)
+            write_parquet(shards[-1], shard, kinds)
         for path in shards:
             path.rename(f"{path}-of-{len(shards):05d}.parquet")
     _write_card(job, {name: f"data/{name}-*" for name in names.values()})
@@ -117,55 +186,7 @@ def _record_with_audio(job: Job, row: Row) -> Record:
         "language": row.language,
         "duration": row.duration,
         "label": row.label or None,
-        "extra": row.extra,
     }
-
-
-def _size_of(record: Record) -> int:
-    audio_bytes = len(record["audio"]["bytes"]) if "audio" in record else 0
-    return audio_bytes + _BYTES_BESIDE_THE_AUDIO
-
-
-# Columns' types, as `datasets` describes them.
-_AUDIO = {"_type": "Audio"}
-_NUMBER = {"dtype": "float64", "_type": "Value"}
-_STRING = {"dtype": "string", "_type": "Value"}
-
-
-def _feature(column: str) -> dict[str, Any]:
-    return {"audio": _AUDIO, "duration": _NUMBER}.get(column, _STRING)
-
-
-def _write_parquet(path: Path, records: Iterable[Record], features: dict[str, dict[str, Any]]) -> None:
-    import pyarrow
-    import pyarrow.parquet
-
-    def arrow_type(feature: dict[str, Any]) -> Any:
-        if feature is _AUDIO:
-            return pyarrow.struct({"bytes": pyarrow.binary(), "path": pyarrow.string()})
-        if feature is _STRING or feature is _NUMBER:
-            return pyarrow.type_for_alias(feature["dtype"])
-        return pyarrow.struct({name: arrow_type(part) for name, part in feature.items()})
-
-    schema = pyarrow.schema(
-        {name: arrow_type(feature) for name, feature in features.items()},
-        metadata={"huggingface": json.dumps({"info": {"features": features}})},  # without it, audio is a plain struct
-    )
-    # Audio gains nothing from a dictionary, statistics or general compression, and they take most of the time.
-    small_columns = [name for name in features if name != "audio"]
-    with (
-        path.open("xb") as file,
-        pyarrow.parquet.ParquetWriter(
-            file, schema, compression="none", use_dictionary=small_columns, write_statistics=small_columns
-        ) as writer,
-    ):
-        for group in in_shards(records, size_of=_size_of, limit=_ROW_GROUP_BYTES):
-            writer.write_table(pyarrow.Table.from_pylist(list(group), schema))
-
-
-def _require_pyarrow(user: str) -> None:
-    if find_spec("pyarrow") is None:
-        raise DataprepError(f"{user} needs pyarrow. {install_hint('parquet')}")
 
 
 def _split_names(splits: list[str]) -> dict[str, str]:

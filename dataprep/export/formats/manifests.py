@@ -5,18 +5,24 @@ from typing import Any
 import msgspec
 
 from dataprep.dataset.manifest import Row
+from dataprep.export.columns import array_path, column_names, places_of, values_of
 from dataprep.export.job import Job
 from dataprep.export.names import file_name
+
+# What each toolkit would take for something else.
+NEMO_NAMES = ("lang", "speaker_id", "speaker_name", "offset", "audio_filename", "audio_file", "text_filepath")
+_LHOTSE_NAMES = ("start", "end", "channel", "gender", "alignment", "custom", "features", "recording", "audio")
 
 
 def lhotse(job: Job) -> None:
     """A CutSet for each split."""
+    names = column_names(job, _LHOTSE_NAMES)
     for split in job.splits:
-        cuts = (_cut(row, job.audio_path(row)) for row in job.rows(split))
+        cuts = (_cut(job, row, names) for row in job.rows(split))
         job.write_jsonl(f"cuts_{file_name(split)}.jsonl.gz", cuts)
 
 
-def _cut(row: Row, path: str) -> dict[str, Any]:
+def _cut(job: Job, row: Row, names: dict[str, str]) -> dict[str, Any]:
     channels = list(range(row.channels))
     is_mono = row.channels == 1
     span = {"id": row.id, "start": 0.0, "duration": row.duration, "channel": 0 if is_mono else channels}
@@ -26,26 +32,42 @@ def _cut(row: Row, path: str) -> dict[str, Any]:
         **_known(text=row.text, speaker=row.speaker, language=row.language),
         "custom": _known(
             raw_text=row.raw_text, source=row.source, warnings=row.warnings, extra=row.extra or None, label=row.label
-        ),
+        )
+        | _known(**values_of(job, row, names)),
     }
     recording = {
         "id": row.id,
-        "sources": [{"type": "file", "channels": channels, "source": path}],
+        "sources": [{"type": "file", "channels": channels, "source": job.audio_path(row)}],
         "sampling_rate": row.sample_rate,
         "num_samples": row.num_samples,
         "duration": row.duration,
         "channel_ids": channels,
     }
-    return {**span, "supervisions": [supervision], "recording": recording, "type": "MonoCut" if is_mono else "MultiCut"}
+    cut = {**span, "supervisions": [supervision], "recording": recording, "type": "MonoCut" if is_mono else "MultiCut"}
+    arrays = {names[name]: _lhotse_array(job, row, name) for name in places_of(job, row)}
+    return cut | _known(custom=arrays or None)
+
+
+def _lhotse_array(job: Job, row: Row, name: str) -> dict[str, Any]:
+    folder, _, file = array_path(job, row, name).rpartition("/")
+    array = {
+        "storage_type": "numpy_files",
+        "storage_path": folder,
+        "storage_key": file,
+        "shape": row.get(name)["shape"],
+    }
+    per_second = job.snapshot.columns[name].per_second
+    return {"array": array, "temporal_dim": 0, "frame_shift": 1 / per_second, "start": 0.0} if per_second else array
 
 
 def nemo(job: Job) -> None:
     """A manifest for each split."""
     numbers = speaker_numbers(job)
+    names = column_names(job, NEMO_NAMES)
 
     def entry(row: Row) -> dict[str, Any]:
         speaker_id = None if row.speaker is None else numbers[row.speaker]
-        return nemo_entry(job, row) | _known(speaker_id=speaker_id)
+        return nemo_entry(job, row, names) | _known(speaker_id=speaker_id)
 
     for split in job.splits:
         job.write_jsonl(f"{file_name(split)}.jsonl", map(entry, job.rows(split)))
@@ -57,13 +79,15 @@ def speaker_numbers(job: Job) -> dict[str | None, int]:
     return {speaker: number for number, speaker in enumerate(in_order)}
 
 
-def nemo_entry(job: Job, row: Row) -> dict[str, Any]:
-    """One line of a NeMo manifest."""
+def nemo_entry(job: Job, row: Row, names: dict[str, str]) -> dict[str, Any]:
+    """One line of a NeMo manifest. The corpus's columns stay apart, where NeMo cannot take one for a key of its own."""
     return {
         "audio_filepath": job.audio_path(row),
         "duration": row.duration,
         "text": job.text(row),
         **_known(id=row.id, speaker=row.speaker, lang=row.language, split=row.split, label=row.label),
+        **_known(extra=row.extra or None, **values_of(job, row, names)),
+        **{names[name]: array_path(job, row, name) for name in places_of(job, row)},
     }
 
 

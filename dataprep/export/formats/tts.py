@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from dataprep.dataset.manifest import Row
 from dataprep.errors import DataprepError
-from dataprep.export.formats.manifests import nemo_entry, speaker_numbers
+from dataprep.export.columns import column_names
+from dataprep.export.formats.manifests import NEMO_NAMES, nemo_entry, speaker_numbers
 from dataprep.export.formats.tts_checks import is_latin, rows_for_a_voice
 from dataprep.export.job import Job, one_line
 from dataprep.export.names import file_name, path_on_one_line
@@ -109,9 +110,10 @@ def _sovits_language(language: str) -> str | None:
 def nemo_tts(job: Job) -> None:
     """NeMo's manifest with a number as `speaker`, which is where its TTS models look for one."""
     numbers = speaker_numbers(job)
+    names = column_names(job, NEMO_NAMES)
     for split in job.splits:
         entries = (
-            nemo_entry(job, row) | {"speaker": numbers[row.speaker], "speaker_name": row.speaker}
+            nemo_entry(job, row, names) | {"speaker": numbers[row.speaker], "speaker_name": row.speaker}
             for row in rows_for_a_voice(job, split, toolkit="NeMo", rate=22050)
         )
         job.write_jsonl(f"{file_name(split)}.jsonl", entries)
