@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from dataprep.dataset.columns import Columns
 from dataprep.errors import UsageError, suggestion
 from dataprep.loading.dataset import AudioDataset
 from dataprep.loading.features import STFT, LogMel
 from dataprep.loading.order.steps import Batching
+from dataprep.loading.reading.augmenting import Augmenter
 from dataprep.loading.reading.batches import Features
 from dataprep.wording import count
 
@@ -57,6 +59,12 @@ def check_options(options: dict[str, Any]) -> None:
         raise UsageError(
             "make_loader decides the order itself. For your own order, give AudioDataset and collate to a DataLoader."
         )
+
+
+def check_speed_is_kept(arrays: Columns, augmenter: Augmenter) -> None:
+    timed = [name for name, column in arrays.items() if column.per_second]
+    if timed and augmenter.stretches:
+        raise UsageError(f"{timed[0]} is stored frame by frame, so it cannot follow a change of speed. Leave one out.")
 
 
 def common_rate(datasets: list[AudioDataset]) -> int:

@@ -3,21 +3,25 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
+from dataprep.conditions.rows import field_of
 from dataprep.errors import UsageError
+from dataprep.loading.padding import padded_arrays
 
 Batch = dict[str, Any]
 
 LISTED_FIELDS = ("id", "text", "raw_text", "speaker", "language")
 
 
-def collate(items: Sequence[dict[str, Any]], pad_multiple: int = 1) -> Batch:
+def collate(items: Sequence[dict[str, Any]], pad_multiple: int = 1, *, fields: str | Sequence[str] = ()) -> Batch:
     """Pad items of an AudioDataset into a batch. Use it as the `collate_fn` of your own DataLoader.
 
     Args:
         items: Clips with the same sample rate and number of channels.
         pad_multiple: The padded length is a multiple of this many samples.
+        fields: More to add, as in `make_loader`. An array is padded into a tensor, and adds `NAME_lengths`.
 
     Returns:
         A dict. `audio` is (batch, channels, time), with zeros after each clip's `lengths`. It also has `sample_rate`,
@@ -33,7 +37,20 @@ def collate(items: Sequence[dict[str, Any]], pad_multiple: int = 1) -> Batch:
     audio = first.new_zeros(len(items), *first.shape[:-1], width)
     for padded, item, length in zip(audio, items, lengths, strict=True):
         padded[..., :length] = item["audio"]
-    return assemble(items, audio, lengths)
+    batch = assemble(items, audio, lengths)
+    for name in [fields] if isinstance(fields, str) else fields:
+        batch = _collated_field(items, name) | batch
+    return batch
+
+
+def _collated_field(items: Sequence[dict[str, Any]], name: str) -> Batch:
+    values = [field_of(item, name) for item in items]
+    tensors = [value for value in values if isinstance(value, torch.Tensor)]
+    if not tensors:
+        return {name: values}
+    empty = np.atleast_1d(tensors[0].numpy())[:0]
+    arrays = [empty if value is None else value.numpy() for value in values]
+    return padded_arrays(name, arrays, [item["id"] for item in items])
 
 
 def _check_items(items: Sequence[dict[str, Any]]) -> None:
@@ -52,8 +69,9 @@ def _check_items(items: Sequence[dict[str, Any]]) -> None:
             )
 
 
-def assemble(rows: Sequence[dict[str, Any]], audio: torch.Tensor, lengths: list[int]) -> Batch:
-    batch = {"audio": audio, "lengths": torch.tensor(lengths), "sample_rate": rows[0].get("sample_rate")}
+def assemble(rows: Sequence[dict[str, Any]], audio: torch.Tensor | None, lengths: list[int]) -> Batch:
+    batch: Batch = {} if audio is None else {"audio": audio}
+    batch |= {"lengths": torch.tensor(lengths), "sample_rate": rows[0].get("sample_rate")}
     for name in LISTED_FIELDS:
         batch[name] = [row.get(name) for row in rows]
     return batch

@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 from torch.utils.data import Dataset, Subset
 
 from dataprep.audio.records import Floats
+from dataprep.dataset.arrays import read_array
 from dataprep.dataset.clips import ClipStore
-from dataprep.dataset.manifest import ClipPlace, find_manifest
+from dataprep.dataset.columns import added_columns
+from dataprep.dataset.manifest import ClipPlace, find_manifest, read_description
 from dataprep.dataset.published import warn_if_changed
 from dataprep.errors import UsageError
 from dataprep.files import StrPath
 from dataprep.loading.index import ManifestIndex
+from dataprep.loading.query import rows_passing
 from dataprep.loading.reading.buffers import copy_pcm
 from dataprep.wording import some
 
@@ -28,13 +31,15 @@ Names = str | Sequence[str]
 class AudioDataset(Dataset[Item]):
     """The clips of a prepared dataset. An item is the manifest's row, with `audio` as float32 (channels, time).
 
+    Each array that a pass has stored for the clip is a tensor too.
+
     Args:
         path: A prepared folder, or a manifest in one.
         split: Keep only this split, or these splits.
         speaker: Keep only this speaker, or these speakers.
         min_duration: Keep only clips of at least this many seconds.
         max_duration: Keep only clips of at most this many seconds.
-        query: Keep only rows that pass this pandas expression, such as "snr > 20".
+        query: Keep only rows that meet this condition, such as "snr > 20". A pandas expression works too.
 
     Example:
         dataset = dataprep.AudioDataset("prepared", split="train", max_duration=10)
@@ -57,6 +62,8 @@ class AudioDataset(Dataset[Item]):
         warn_if_changed(self._index.path, self._index.checksum)
         self._folder = str(self._index.path.parent)
         self._clips = ClipStore(self._folder)
+        self._added = added_columns(read_description(self._index.path.parent))
+        self._arrays = {name: column for name, column in self._added.items() if column.is_array}
         self._rows = np.arange(len(self._index.columns))
         self._rows = self._matching_rows(
             split=split, speaker=speaker, min_duration=min_duration, max_duration=max_duration, query=query
@@ -68,6 +75,9 @@ class AudioDataset(Dataset[Item]):
     def __getitem__(self, position: int) -> Item:
         item = self._row(position)
         item["audio"] = torch.from_numpy(self._read_floats(item, length=item["num_samples"]))
+        for name in self._arrays:
+            if place := item.get(name):
+                item[name] = torch.from_numpy(read_array(self._folder, place))
         return item
 
     def _row(self, position: int) -> Item:
@@ -109,6 +119,7 @@ class AudioDataset(Dataset[Item]):
         query: str | None = None,
     ) -> NDArray[Any]:
         keep = np.ones(len(self), bool)
+        objection = ""
         seconds = self._column("samples") / self._column("rate")
         if split is not None:
             keep &= self._has_name("split", split, codes=self._index.splits)
@@ -119,9 +130,11 @@ class AudioDataset(Dataset[Item]):
         if max_duration is not None:
             keep &= seconds <= max_duration
         if query is not None:
-            keep &= self._passes_query(query)
+            passes, objection = rows_passing(self._index.path, query)
+            keep &= passes[self._rows]
         if not keep.any():
-            raise UsageError(f"none of the {len(self):,} clips in {self._folder} passes the filters. Loosen them.")
+            problem = f"none of the {len(self):,} clips in {self._folder} passes the filters"
+            raise UsageError(f"{problem}. Loosen them. {objection}".strip())
         return self._rows[keep]
 
     def _has_name(self, column: str, names: Names, codes: Mapping[Any, int]) -> NDArray[np.bool_]:
@@ -132,18 +145,6 @@ class AudioDataset(Dataset[Item]):
                 known = some(sorted(filter(None, codes)), most=12) or "none"
                 raise UsageError(f"{self._folder} has no {column} {name!r}. It has: {known}.")
         return np.isin(self._column(column), [codes[name] for name in wanted])
-
-    def _passes_query(self, query: str) -> NDArray[np.bool_]:
-        from dataprep.dataset.table import read_manifest  # pandas is slow to import
-
-        table = read_manifest(self._index.path)
-        try:
-            chosen = table.query(query).index
-        except Exception as error:
-            raise UsageError(
-                f"the query {query!r} fails: {error}. The columns are: {', '.join(table.columns)}."
-            ) from error
-        return table.index.isin(chosen)[self._rows]
 
 
 Data = StrPath | AudioDataset | Subset[Item]

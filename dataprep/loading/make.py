@@ -18,7 +18,8 @@ from dataprep.loading.order.schedule import Schedule
 from dataprep.loading.order.steps import Batching
 from dataprep.loading.reading.augmenting import Augmentation, Augmenter
 from dataprep.loading.reading.batches import Batches, Features
-from dataprep.loading.reading.fields import checked_fields
+from dataprep.loading.reading.fields import arrays_of_items, checked_fields
+from dataprep.loading.reading.frames import FrameGrid
 from dataprep.loading.reading.tokens import Tokenizer
 from dataprep.loading.seeds import seed_for
 
@@ -41,6 +42,7 @@ def make_loader(
     tokenizer: Any = None,
     pad_token_id: int | None = None,
     fields: Names | None = None,
+    audio: bool = True,
     weights: Iterable[float] | None = None,
     speaker: Names | None = None,
     min_duration: float | None = None,
@@ -70,12 +72,14 @@ def make_loader(
         tokenizer: A Vocabulary, a SentencePiece or Hugging Face tokenizer, or a function from text to ids.
             Adds `tokens` and `token_lengths`.
         pad_token_id: What `tokens` is padded with. By default the tokenizer's own padding id, or else 0.
-        fields: Manifest fields or `extra` columns to add to the batch, each as a list.
+        fields: Manifest fields and columns to add to the batch, each as a list. A pass's array is padded into a
+            tensor instead, adds `NAME_lengths`, and is cropped with the audio if it has a rate.
+        audio: False reads no audio, for training on `fields` and `tokens` alone.
         weights: With a list of datasets, each one's share of an epoch's clips.
         speaker: Use only this speaker, or these speakers.
         min_duration: Use only clips of at least this many seconds.
         max_duration: Use only clips of at most this many seconds.
-        query: Use only rows that pass this pandas expression, such as "snr > 20".
+        query: Use only rows that meet this condition, such as "snr > 20". A pandas expression works too.
         rank: This process's number. By default, `torch.distributed` is asked when each pass starts.
         world_size: The number of processes that share an epoch, with the same default.
         **options: These go to DataLoader: `num_workers`, `pin_memory`, `collate_fn`, `drop_last` and so on.
@@ -96,6 +100,8 @@ def make_loader(
     augmenter = Augmenter(augment)
     if collate_fn and (features or tokenizer is not None or fields):
         raise UsageError("a collate_fn makes the whole batch. Add the features, the tokens or the fields inside it.")
+    if not audio and (features or transform or augmenter.on_audio):
+        raise UsageError("features, augment and transform work on the audio. Leave them out, or audio=False.")
     if drop_last and batch_seconds:
         raise UsageError("with batch_seconds, drop_last would always drop the shortest clips. Leave it out.")
     if augmenter.on_features and not features:
@@ -124,6 +130,14 @@ def make_loader(
         ranks=_checked_ranks(rank, world_size),
     )
     schedule.steps(schedule.ranks.world_size())  # too little data is reported now, not at the first pass
+    if collate_fn:
+        added = arrays_of_items(datasets, with_timed=not augmenter.stretches)
+    else:
+        tensors = ["audio", "lengths"]
+        tensors += ["features", "feature_lengths"] if features else []
+        tensors += [] if tokenizer is None else ["tokens", "token_lengths"]
+        added = checked_fields([] if fields is None else fields, datasets, tensors)
+    arguments.check_speed_is_kept(added.arrays, augmenter)
     batches = Batches(
         datasets=datasets,
         schedule=schedule,
@@ -131,7 +145,9 @@ def make_loader(
         transform=transform,
         features=arguments.feature_function(features, rate),
         tokenizer=None if tokenizer is None else Tokenizer(tokenizer, pad_token_id),
-        fields=[] if fields is None else checked_fields(fields, datasets),
+        fields=added,
+        grid=FrameGrid(added.arrays, sample_rate=rate, crop=batching.crop),
+        with_audio=bool(audio),
         collate_fn=collate_fn,
     )
     if batches.tokenizer:

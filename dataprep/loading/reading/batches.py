@@ -10,18 +10,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
 from dataprep.audio.records import Floats
+from dataprep.conditions.rows import field_of
+from dataprep.dataset.arrays import read_array
 from dataprep.errors import UsageError
 from dataprep.loading.collate import Batch, assemble, collate, round_up
 from dataprep.loading.dataset import AudioDataset, Item
 from dataprep.loading.features import STFT, LogMel
 from dataprep.loading.order.schedule import Pick, Schedule
+from dataprep.loading.padding import padded_arrays
 from dataprep.loading.reading.augmenting import Augmenter
 from dataprep.loading.reading.buffers import copy_pcm, empty_batch
-from dataprep.loading.reading.fields import field_of
+from dataprep.loading.reading.fields import Fields
+from dataprep.loading.reading.frames import FrameGrid
 from dataprep.loading.reading.threads import share_among_threads
 from dataprep.loading.reading.tokens import Tokenizer
 from dataprep.loading.seeds import global_generators_restored, seed_for, seed_global_generators
@@ -42,6 +47,7 @@ class _Window(NamedTuple):
     row: Item
     start: int
     length: int
+    place: int  # `start` on the grid of frames
     seed: int
 
 
@@ -55,7 +61,9 @@ class Batches(Dataset[Item]):
     transform: Callable[[Tensor], Tensor] | None
     features: Features | None
     tokenizer: Tokenizer | None
-    fields: list[str]
+    fields: Fields
+    grid: FrameGrid
+    with_audio: bool
     collate_fn: Callable[[list[Item]], Any] | None
     send_int16: bool = False
 
@@ -63,11 +71,12 @@ class Batches(Dataset[Item]):
         self._starts = list(accumulate(map(len, self.datasets), initial=0))
         self._batching = self.schedule.batching
         self._has_reported_growth = False
+        self._reported_gaps: set[str] = set()
 
     @property
     def is_plain(self) -> bool:
         """Whether the audio goes into the batch just as it is stored, and nothing is computed from it."""
-        return not (self.augmenter.on_audio or self.transform or self.features or self.collate_fn)
+        return self.with_audio and not (self.augmenter.on_audio or self.transform or self.features or self.collate_fn)
 
     @property
     def runs_users_code(self) -> bool:
@@ -93,8 +102,10 @@ class Batches(Dataset[Item]):
         windows = [self._window(pick) for pick in picks]
         with global_generators_restored() if self.runs_users_code else nullcontext():
             if self.collate_fn:
-                return self.collate_fn([self._item(window) for window in windows])
-            if self.transform:
+                return self.collate_fn([self._whole_item(window) for window in windows])
+            if not self.with_audio:
+                batch = assemble([window.row for window in windows], None, [window.length for window in windows])
+            elif self.transform:
                 batch = self._transformed_batch(windows)
             elif self.augmenter.on_audio:
                 batch = self._augmented_batch(windows)
@@ -115,8 +126,8 @@ class Batches(Dataset[Item]):
         length = row["num_samples"]
         if self._batching.crop:
             length = min(length, self.augmenter.samples_needed_for(self._batching.crop))
-        start = seed % (row["num_samples"] - length + 1)
-        return _Window(dataset, row, start=start, length=length, seed=seed)
+        place = self.grid.draw(seed, spare_samples=row["num_samples"] - length)
+        return _Window(dataset, row, start=self.grid.sample_at(place), length=length, place=place, seed=seed)
 
     def _width(self, lengths: list[int]) -> int:
         width: int = round_up(max(self._batching.crop or 0, *lengths), self._batching.pad_multiple)
@@ -174,6 +185,33 @@ class Batches(Dataset[Item]):
         seed_global_generators(window.seed)
         return window.row | {"audio": self.transform(audio) if self.transform else audio}
 
+    def _whole_item(self, window: _Window) -> Item:
+        if self.with_audio:
+            item = self._item(window)
+        else:
+            item = dict(window.row)
+            seed_global_generators(window.seed)
+        for name in window.dataset._arrays:
+            item.pop(name, None)
+            if name in self.fields.arrays and (array := self._array(window, name)) is not None:
+                item[name] = torch.from_numpy(array)
+        return item
+
+    def _array(self, window: _Window, name: str) -> NDArray[Any] | None:
+        place = window.row.get(name)
+        return place and read_array(window.dataset._folder, place, *self.grid.frames_at(window.place, name))
+
+    def _array_or_empty(self, window: _Window, name: str) -> NDArray[Any]:
+        array = self._array(window, name)
+        if array is None and name not in self._reported_gaps:
+            self._reported_gaps.add(name)
+            warnings.warn(
+                f"{window.row['id']} has no {name}, so its {name}_lengths is 0. "
+                f'To leave such clips out, give query="{name} is not missing".',
+                stacklevel=2,
+            )
+        return self.fields.empty[name] if array is None else array
+
     def _report_growth(self, windows: list[_Window], width: int) -> None:
         budget = self._batching.budget
         if budget is None or width * len(windows) <= budget or self._has_reported_growth:
@@ -191,8 +229,11 @@ class Batches(Dataset[Item]):
 
     def _add_the_rest(self, batch: Batch, windows: list[_Window]) -> None:
         seeds = [window.seed for window in windows]
-        for name in self.fields:
+        for name in self.fields.listed:
             batch[name] = [field_of(window.row, name) for window in windows]
+        for name in self.fields.arrays:
+            arrays = [self._array_or_empty(window, name) for window in windows]
+            batch |= padded_arrays(name, arrays, batch["id"], least=self.grid.frames_in_a_crop.get(name, 0))
         if self.features:
             if self.runs_users_code and not self.transform:  # a transform has seeded the generators already
                 seed_global_generators(seeds[0])

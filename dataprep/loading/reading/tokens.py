@@ -37,7 +37,9 @@ class Tokenizer:
         tokens = []
         for clip, text, seed in zip(batch["id"], batch["text"], seeds, strict=True):
             if text is None:
-                raise UsageError(f'{clip} has no text to tokenize. Leave such clips out with query="text.notna()".')
+                raise UsageError(
+                    f'{clip} has no text to tokenize. Leave such clips out with query="text is not missing".'
+                )
             if self.is_users_code:
                 _seed(seed_for(seed, "tokens"))
             tokens.append(self._encode(text))
