@@ -6,21 +6,20 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from dataprep.dataset.clips import ClipStore
+from dataprep.dataset.columns import Columns, all_columns
 from dataprep.dataset.manifest import (
     DESCRIPTION,
     MANIFEST,
     REJECTED,
     REPORT,
     Rejection,
-    Row,
     find_manifest,
     read_description,
     read_lines,
 )
 from dataprep.dataset.published import manifest_problem
+from dataprep.dataset.rows import read_rows
 from dataprep.errors import DataprepError
 from dataprep.files import atomic_write
 from dataprep.logs import log
@@ -36,6 +35,12 @@ THEME = Path(__file__).with_name("theme.css")
 
 _MOST_ROWS = 12
 _LONGEST_NAME = 24
+# These are plotted even where there is nothing to measure. Any other column goes by the name that a limit gives it.
+_FIRST_PLOTS = {
+    "duration": ("Duration", "seconds"),
+    "rms_db": ("Level (RMS)", "dB"),
+    "chars_per_second": ("Speaking rate", "characters a second"),
+}
 
 # The file's bytes must not depend on where the dataset lies, so the page reads the dataset's name from its own address.
 _NAME_SCRIPT = """
@@ -65,7 +70,7 @@ def write_report(out: Path) -> Path:
             f"{MANIFEST} has changed since it was published. The plots and clips below show it as it is now, "
             "but the totals and counts are the published ones."
         )
-    statistics = gather_statistics(read_lines(out / MANIFEST, Row))
+    statistics = gather_statistics(read_rows(out / MANIFEST))
     with atomic_write(out / REPORT) as file:
         file.write(render_report(out, out, description, statistics, caution=caution))
     return out / REPORT
@@ -76,6 +81,7 @@ def render_report(
 ) -> bytes:
     """The whole page. The folder `tables` holds the manifest and the rejections, which may not be in `out` yet."""
     totals = description["totals"]
+    columns = all_columns(description)
     rejections = first_rejections(read_lines(tables / REJECTED, Rejection)) if (tables / REJECTED).exists() else {}
     speakers = count(totals["speakers"], "speaker") if totals["speakers"] else "speakers unknown"
     size = f"{count(totals['clips'], 'clip')}, {length(totals['seconds'])}, {speakers}"
@@ -91,8 +97,8 @@ def render_report(
         tag("h2", "What is in it"),
         tag("div", *_contents(totals, statistics), class_="grid"),
         tag("h2", "Distributions"),
-        tag("div", *_distributions(statistics), class_="grid"),
-        *listening_sections(ClipStore(out), tables / MANIFEST, statistics),
+        tag("div", *_distributions(statistics, columns), class_="grid"),
+        *listening_sections(ClipStore(out), tables / MANIFEST, statistics, columns),
         *alphabet_section(statistics.characters),
         *rejections_section(totals["rejected"], rejections),
         *warnings_section(totals["warnings"], statistics),
@@ -144,9 +150,10 @@ def _shortened(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…"
 
 
-def _distributions(statistics: Statistics) -> Iterator[Html]:
-    yield histogram("Duration", "seconds", statistics.durations)
-    yield histogram("Level (RMS)", "dB", statistics.levels)
-    yield histogram("Speaking rate", "characters a second", statistics.speaking_rates)
-    if not np.isnan(statistics.mismatches).all():
-        yield histogram("Mismatch of text and audio", "(0 is best)", statistics.mismatches)
+def _distributions(statistics: Statistics, columns: Columns) -> Iterator[Html]:
+    for name, (title, unit) in _FIRST_PLOTS.items():
+        yield histogram(title, unit, statistics.values(name))
+    for name, column in columns.items():
+        if column.is_number and name in statistics.numbers and name not in _FIRST_PLOTS:
+            title = f"{name} ({column.worst} is worst)" if column.worst else name
+            yield histogram(title, column.unit, statistics.values(name))

@@ -1,10 +1,10 @@
 """Histograms, drawn as SVG."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from dataprep.report.markup import Html, quiet, tag
 from dataprep.wording import count
@@ -14,7 +14,7 @@ _WIDTH, _HEIGHT = 340, 160
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 328, 22, 126  # the edges of the area that holds the bars
 
 
-def histogram(title: str, unit: str, values: Sequence[float]) -> Html:
+def histogram(title: str, unit: str, values: ArrayLike) -> Html:
     """A figure with a count axis. Values that are NaN are unknown, and are not counted."""
     known = np.sort(np.asarray(values, dtype=float))
     known = known[np.isfinite(known)]
@@ -23,7 +23,10 @@ def histogram(title: str, unit: str, values: Sequence[float]) -> Html:
 
     low, high = _plotted_range(known)
     counts, edges = np.histogram(known, _BARS, (low, high))
-    spread = f"Median {known[len(known) // 2]:.1f}, from {known[0]:.1f} to {known[-1]:.1f} {unit}."
+    form = f".{max(math.ceil(0.9 - math.log10(high - low)), 1)}f"  # enough decimals to tell the values apart
+    spread = (
+        f"Median {known[len(known) // 2]:{form}}, from {known[0]:{form}} to {known[-1]:{form}} {unit}".strip() + "."
+    )
     picture = tag(
         "svg",
         *_count_axis(int(counts.max())),
@@ -33,7 +36,7 @@ def histogram(title: str, unit: str, values: Sequence[float]) -> Html:
         role="img",
         aria_label=f"Histogram: {title}. {spread}",
     )
-    return tag("figure", tag("figcaption", title), picture, quiet(spread, _outside(known, low, high)))
+    return tag("figure", tag("figcaption", title), picture, quiet(spread, _outside(known, low, high, form)))
 
 
 def _plotted_range(known: NDArray[np.float64]) -> tuple[float, float]:
@@ -43,17 +46,18 @@ def _plotted_range(known: NDArray[np.float64]) -> tuple[float, float]:
     margin = (inner_high - inner_low) / 2
     near = known[(known >= inner_low - margin) & (known <= inner_high + margin)]
     low, high = float(near[0]), float(near[-1])
-    if high - low < 1e-3:
-        return low - 0.5, high + 0.5
+    if high - low <= abs(high) * 1e-5:
+        room = max(0.5, abs(high) / 100)
+        return low - room, high + room
     return low, high
 
 
-def _outside(known: NDArray[np.float64], low: float, high: float) -> str:
+def _outside(known: NDArray[np.float64], low: float, high: float, form: str) -> str:
     sides = []
     if below := int((known < low).sum()):
-        sides.append(f"{count(below, 'clip')} under {low:.1f}")
+        sides.append(f"{count(below, 'clip')} under {low:{form}}")
     if above := int((known > high).sum()):
-        sides.append(f"{count(above, 'clip')} over {high:.1f}")
+        sides.append(f"{count(above, 'clip')} over {high:{form}}")
     return f" Outside the plot: {' and '.join(sides)}." if sides else ""
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from dataprep.dataset.codes import REASONS, WARNINGS, Advice
+from dataprep.dataset.columns import added_columns
 from dataprep.dataset.manifest import MANIFEST, REJECTED, Rejection
 from dataprep.report.alphabet import rare_characters, visible
 from dataprep.report.markup import Html, join, quiet, table, tag, with_code
@@ -36,7 +37,9 @@ def _problems(description: dict[str, Any], statistics: Statistics) -> Iterator[H
     totals, pipeline = description["totals"], description["pipeline"]
     for code, number in _first_codes(totals["rejected"]):
         headline = tag("a", f"{number:,} rejected as {code}", href=f"#rejected-{code}")
-        yield _problem(headline, _meaning(code, REASONS), rejection_remedy(code, pipeline, OUT))
+        yield _problem(
+            headline, _meaning(code, REASONS), rejection_remedy(code, pipeline, OUT, added_columns(description))
+        )
     for code, number in _first_codes(totals["warnings"]):
         if code != "scaled_down":  # it has been dealt with
             headline = tag("a", f"{count(number, 'clip')} with the warning {code}", href=f"#warned-{code}")

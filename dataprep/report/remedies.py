@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from dataprep.dataset.codes import REASONS, WARNINGS
+from dataprep.dataset.columns import OF_OLDER_FORMATS, Columns
 from dataprep.files import StrPath, printable
 
 Settings = Mapping[str, Any]  # a pipeline, as dataset.json holds it
@@ -24,7 +25,6 @@ _REASON_FOR_LIMIT = {
     "max_chars_per_second": "speaking_rate",
     "max_hours": "not_sampled",
     "max_hours_per_speaker": "not_sampled",
-    "max_mismatch": "transcript_mismatch",
 }
 
 
@@ -42,13 +42,13 @@ def warning_remedy(code: str, pipeline: Settings, out: StrPath) -> str:
     return _with_whole_commands(WARNINGS[code].remedy, pipeline, out)
 
 
-def rejection_remedy(code: str, pipeline: Settings, out: StrPath) -> str:
+def rejection_remedy(code: str, pipeline: Settings, out: StrPath, columns: Columns = OF_OLDER_FORMATS) -> str:
     """A sentence, with any command between backticks.
 
     >>> rejection_remedy("too_short", {"select": {"min_duration": 0.2, "drop_warnings": []}}, "prepared")
     'Change the limit, or lift it with `dataprep update prepared --set select.min_duration=none`.'
     """
-    limits = _limits_behind(code, pipeline)
+    limits = _limits_behind(code, pipeline, OF_OLDER_FORMATS | columns)
     changes = {f"select.{limit}": None for limit in limits} | _changes_that_keep(code, pipeline)
     if changes:
         command = update_command(out, changes)
@@ -56,6 +56,8 @@ def rejection_remedy(code: str, pipeline: Settings, out: StrPath) -> str:
             return f"Change the limit, or lift it with `{command}`."
         if limits:
             return f"Change the limit that rejected.jsonl names, or lift these with `{command}`."
+        if code == "filtered":
+            return f"Change `select.where`, or lift it with `{command}`."
         if code == "truncated":
             return f"Copy the files again, or keep what there is with `{command}`."
         if code == "outside_alphabet":
@@ -83,14 +85,21 @@ def command_on(out: StrPath, command: str, *options: str) -> str:
     return shlex.join(["dataprep", command, folder, *options])
 
 
-def _limits_behind(reason: str, pipeline: Settings) -> list[str]:
+def _limits_behind(reason: str, pipeline: Settings, columns: Columns) -> list[str]:
     """The pipeline's limits that reject with this reason."""
-    limits = []
-    for key, value in pipeline["select"].items():
-        is_limit = key.startswith(("min_", "max_"))
-        if is_limit and value is not None and _REASON_FOR_LIMIT.get(key, "out_of_range") == reason:
-            limits.append(key)
-    return limits
+    settings = pipeline["select"] | pipeline["select"].get("other_limits", {})
+    limits = [key for key, value in settings.items() if key.startswith(("min_", "max_")) and value is not None]
+    return [key for key in limits if reason in _reasons_of(key, columns)]
+
+
+def _reasons_of(limit: str, columns: Columns) -> list[str]:
+    if limit in _REASON_FOR_LIMIT:
+        return [_REASON_FOR_LIMIT[limit]]
+    bound, _, name = limit.partition("_")
+    column = columns.get(name)
+    if not column or not column.warning or column.worst != ("high" if bound == "max" else "low"):
+        return ["out_of_range"]
+    return [column.warning] if bound == "max" else [column.warning, "out_of_range"]  # the latter without a value
 
 
 def _loudness_target(pipeline: Settings) -> float | None:
@@ -107,6 +116,8 @@ def _changes_that_keep(reason: str, pipeline: Settings) -> dict[str, Any]:
     elif reason == "no_transcript" and pipeline["select"]["require_text"]:
         changes["select.require_text"] = False
         warnings_once_kept.add("empty_text")
+    elif reason == "filtered":
+        changes["select.where"] = None
     elif reason == "outside_alphabet":
         changes["text.alphabet"] = None
     elif reason == "too_many_channels":

@@ -5,14 +5,19 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from dataprep.dataset.columns import all_columns
 from dataprep.dataset.manifest import Rejection, Row
 
 MOST_LISTED = 200  # for each warning, and for each reason for rejection
-_TEXTS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 4096
+_NUMBERS_OF_ANY_DATASET = [name for name, column in all_columns({}).items() if column.is_number]
 _NARROW_SHARE = 0.3  # of the sample rate, where 0.5 is all that it can hold
 
 
@@ -25,10 +30,7 @@ class WarnedClip(NamedTuple):
 class Statistics:
     """Each array has one value for each row of the manifest, and NaN where that is unknown."""
 
-    durations: "array[float]" = field(default_factory=lambda: array("f"))
-    levels: "array[float]" = field(default_factory=lambda: array("f"))
-    speaking_rates: "array[float]" = field(default_factory=lambda: array("f"))
-    mismatches: "array[float]" = field(default_factory=lambda: array("f"))
+    numbers: dict[str, "array[float]"] = field(default_factory=dict)  # for each column that has any
     checksums: "array[int]" = field(default_factory=lambda: array("Q"))
     seconds_by_speaker: dict[str, float] = field(default_factory=dict)
     source_formats: Counter[tuple[str, int, int]] = field(default_factory=Counter)  # format, rate, channels
@@ -37,16 +39,21 @@ class Statistics:
     narrow_clips: int = 0  # those with far less bandwidth than their rate allows
     widest_narrow_clip: float = 0.0  # in Hz
 
+    def values(self, name: str) -> NDArray[np.float32]:
+        if name in self.numbers:
+            return np.asarray(self.numbers[name])
+        return np.full(len(self.checksums), math.nan, np.float32)
+
     def add(self, later: "Statistics") -> None:
         """Take in those of the rows that follow."""
         for code, clips in later.warned.items():
             listed = self.warned.setdefault(code, [])
             first_ones = clips[: MOST_LISTED - len(listed)]
-            listed += [WarnedClip(len(self.durations) + clip.number, clip.id) for clip in first_ones]
-        self.durations += later.durations
-        self.levels += later.levels
-        self.speaking_rates += later.speaking_rates
-        self.mismatches += later.mismatches
+            listed += [WarnedClip(len(self.checksums) + clip.number, clip.id) for clip in first_ones]
+        for name in self.numbers | later.numbers:
+            if name not in self.numbers:
+                self.numbers[name] = array("f", self.values(name).tobytes())
+            self.numbers[name].frombytes(later.values(name).tobytes())
         self.checksums += later.checksums
         for speaker, seconds in later.seconds_by_speaker.items():
             self.seconds_by_speaker[speaker] = self.seconds_by_speaker.get(speaker, 0.0) + seconds
@@ -58,22 +65,27 @@ class Statistics:
 
 def gather_statistics(rows: Iterable[Row]) -> Statistics:
     statistics = Statistics()
-    texts = []
-    for number, row in enumerate(rows):
-        _add_row(statistics, number, row)
-        texts.append(row.text or "")
-        if len(texts) == _TEXTS_AT_ONCE:
-            statistics.characters.update(_count_characters(texts))
-            texts = []
-    statistics.characters.update(_count_characters(texts))
+    remaining = iter(rows)
+    while block := list(islice(remaining, _ROWS_AT_ONCE)):
+        part = Statistics(_numbers(block), characters=Counter(_count_characters([row.text or "" for row in block])))
+        for number, row in enumerate(block):
+            _add_row(part, number, row)
+        statistics.add(part)
     return statistics
 
 
+def _numbers(rows: list[Row]) -> dict[str, "array[float]"]:
+    columns = {name: list(map(attrgetter(name), rows)) for name in _NUMBERS_OF_ANY_DATASET}
+    for name in {name for row in rows for name in row.columns or ()}:
+        columns[name] = [row.get(name) for row in rows]
+    return {
+        name: array("f", [value if type(value) in (int, float) else math.nan for value in values])
+        for name, values in columns.items()
+        if not {int, float}.isdisjoint(map(type, values))
+    }
+
+
 def _add_row(statistics: Statistics, number: int, row: Row) -> None:
-    statistics.durations.append(row.duration)
-    statistics.levels.append(math.nan if row.rms_db is None else row.rms_db)
-    statistics.speaking_rates.append(row.chars_per_second or math.nan)
-    statistics.mismatches.append(row.mismatch if isinstance(row.mismatch, float) else math.nan)
     statistics.checksums.append(int(row.checksum or "0", 16))
     statistics.source_formats[row.source_format, row.source_rate, row.source_channels] += 1
     if row.speaker is not None:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dataprep.dataset.columns import Column, Columns
+from dataprep.dataset.manifest import Row
 from dataprep.report.statistics import Statistics
 
 # The warnings that listening can settle, the gravest first.
@@ -44,7 +46,7 @@ class Oddity(NamedTuple):
 
 def find_oddities(*, speaking_rates: ArrayLike, levels: ArrayLike, durations: ArrayLike) -> list[Oddity]:
     """Rates and lengths are compared as ratios, so that half the usual is as odd as twice the usual."""
-    rate = _deviations(np.log(speaking_rates), least_spread=0.15)
+    rate = _deviations(np.log(np.where(np.equal(speaking_rates, 0), np.nan, speaking_rates)), least_spread=0.15)
     level = _deviations(np.asarray(levels), least_spread=2.0)
     length = _deviations(np.log(np.maximum(durations, 1e-6)), least_spread=0.3)
     return [
@@ -73,8 +75,23 @@ def _median(values: NDArray[np.float32]) -> float:
     return float(np.partition(values, middle)[middle])
 
 
-def worst_mismatches(statistics: Statistics, most: int) -> list[int]:
-    return _highest(np.asarray(statistics.mismatches), above=0, most=most)
+def scores_among(columns: Columns) -> Columns:
+    """The numbers that tell which clips to hear first."""
+    return {name: column for name, column in columns.items() if column.is_number and column.worst}
+
+
+def worst_clips(values: NDArray[np.float32], score: Column, most: int) -> list[int]:
+    """Where a high score is bad, 0 is taken for a faultless one."""
+    badness = np.where(values == 0, np.nan, values) if score.worst == "high" else -values
+    return _highest(badness, above=-np.inf, most=most)
+
+
+def other_text(row: Row, columns: Columns) -> tuple[str, str] | None:
+    """The name and the value of the first column that holds another reading of the clip."""
+    for name, column in columns.items():
+        if column.is_other_text and row.has(name) and isinstance(text := row.get(name), str):
+            return name, text
+    return None
 
 
 def suspicious_clips(statistics: Statistics, *, shown: Collection[int]) -> dict[int, str]:
@@ -90,7 +107,9 @@ def suspicious_clips(statistics: Statistics, *, shown: Collection[int]) -> dict[
 
 def _candidates(statistics: Statistics) -> Iterator[tuple[int, str]]:
     oddities = find_oddities(
-        speaking_rates=statistics.speaking_rates, levels=statistics.levels, durations=statistics.durations
+        speaking_rates=statistics.values("chars_per_second"),
+        levels=statistics.values("rms_db"),
+        durations=statistics.values("duration"),
     )
     # Without a model, the two extreme speaking rates are the best sign of a wrong transcript. They always get a place.
     fast, slow, *_ = oddities

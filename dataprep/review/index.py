@@ -3,7 +3,7 @@
 import os
 import weakref
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from enum import IntEnum
 from itertools import compress, count
 from operator import attrgetter
@@ -15,11 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dataprep.corrections.matching import comparable
-from dataprep.dataset.manifest import MANIFEST, REJECTED, REJECTED_CLIPS, STATE, RejectedClip, Rejection, Row
+from dataprep.dataset.columns import added_columns, all_columns
+from dataprep.dataset.manifest import FIELDS, MANIFEST, REJECTED, REJECTED_CLIPS, STATE, RejectedClip, Rejection, Row
+from dataprep.dataset.rows import row_decoder
 from dataprep.errors import DataprepError
 from dataprep.review.texts import TextBlock
 
-STORED_MEASURES = ("mismatch", "duration", "rms_db", "peak_db", "clipped_share", "loudness", "snr", "bandwidth")
+_RATE = "chars_per_second"
 _CHUNK_BYTES = 1 << 20
 
 T = TypeVar("T")
@@ -43,7 +45,7 @@ class Entry(NamedTuple):
 
 
 class _Fields(msgspec.Struct, gc=False):
-    """The part of a row that is indexed. Skipping the rest makes decoding much faster."""
+    """The part of a row that is indexed, beside its numbers. Skipping the rest makes decoding much faster."""
 
     id: str
     source: str = ""
@@ -52,19 +54,7 @@ class _Fields(msgspec.Struct, gc=False):
     speaker: str | None = None
     split: str | None = None
     warnings: tuple[str, ...] = ()
-    mismatch: float | None = None
-    duration: float | None = None
-    rms_db: float | None = None
-    peak_db: float | None = None
-    clipped_share: float | None = None
-    loudness: float | None = None
-    snr: float | None = None
-    bandwidth: float | None = None
-
-
-class _RejectedFields(msgspec.Struct, gc=False):
-    rejection: Rejection
-    clip: _Fields
+    columns: dict[str, Any] | None = None  # a rejected clip has those of passes here
 
 
 class Categories(Generic[Value]):
@@ -86,8 +76,20 @@ class Index:
     It keeps its files open, so it stays whole when a run replaces them.
     """
 
-    def __init__(self, out: Path) -> None:
+    def __init__(self, out: Path, description: Mapping[str, Any]) -> None:
         self._out = out
+        self.declared = all_columns(description)
+        self._decode_row = row_decoder(added_columns(description))
+        # A column may have any name, so its attribute is numbered.
+        numbers = [name for name, column in self.declared.items() if column.is_number and name != _RATE]
+        self._attributes = {name: f"number{place}" for place, name in enumerate(numbers)}
+        self._fields: Any = msgspec.defstruct(
+            "IndexedRow",
+            [(attribute, float | None, None) for attribute in self._attributes.values()],
+            bases=(_Fields,),
+            rename={attribute: name for name, attribute in self._attributes.items()},
+        )
+        self._measure_chunks: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._descriptors: dict[Kind, int] = {}
         self._chunks: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self.categories: dict[str, Categories[Any]] = {
@@ -96,11 +98,13 @@ class Index:
         self.texts: list[TextBlock] = []  # what a search looks at
 
         self._add([], Kind.KEPT, np.empty((0, 2), np.int64), reasons=[])  # an empty dataset has every column too
-        for rows, lines in self._read(Kind.KEPT, _Fields):
+        rows: list[_Fields]
+        for rows, lines in self._read(Kind.KEPT, self._fields):
             self._add(rows, Kind.KEPT, lines, reasons=[None] * len(rows))
         self._add_rejections()
 
         self.columns = {name: np.concatenate(self._chunks.pop(name)) for name in list(self._chunks)}
+        self.measures = {name: np.concatenate(self._measure_chunks.pop(name)) for name in list(self._measure_chunks)}
         self._id_order = np.argsort(self.columns["id_hash"])
         self._sorted_id_hashes = self.columns.pop("id_hash")[self._id_order]
 
@@ -113,7 +117,7 @@ class Index:
         line = os.pread(self._descriptors[kind], size, offset)
         try:
             if kind == Kind.KEPT:
-                return Entry(msgspec.json.decode(line, type=Row), None)
+                return Entry(self._decode_row(line), None)
             if kind == Kind.WITHOUT_AUDIO:
                 return Entry(None, msgspec.json.decode(line, type=Rejection))
             rejected = msgspec.json.decode(line, type=RejectedClip)
@@ -141,14 +145,17 @@ class Index:
         unclaimed: dict[Rejection, NDArray[np.int64]] = {}
         for rejections, lines in self._read(Kind.WITHOUT_AUDIO, Rejection):
             unclaimed.update(zip(rejections, lines, strict=True))
-        for rows, lines in self._read(Kind.REJECTED_CLIP, _RejectedFields):
+        with_clip: Any = msgspec.defstruct("IndexedRejection", [("rejection", Rejection), ("clip", self._fields)])
+        for rows, lines in self._read(Kind.REJECTED_CLIP, with_clip):
             is_current = [unclaimed.pop(row.rejection, None) is not None for row in rows]
             rows = list(compress(rows, is_current))
             reasons: list[str | None] = [row.rejection.reason for row in rows]
             self._add([row.clip for row in rows], Kind.REJECTED_CLIP, lines[is_current], reasons=reasons)
         if unclaimed:
             # The detail stands in for the text, so that a search finds it.
-            fields = [_Fields(rejection.id, rejection.source, raw_text=rejection.detail) for rejection in unclaimed]
+            fields = [
+                self._fields(rejection.id, rejection.source, raw_text=rejection.detail) for rejection in unclaimed
+            ]
             reasons = [rejection.reason for rejection in unclaimed]
             self._add(fields, Kind.WITHOUT_AUDIO, np.stack(list(unclaimed.values())), reasons=reasons)
 
@@ -186,15 +193,24 @@ class Index:
         }
         for name in ("split", "speaker", "warnings"):
             chunk[name] = self.categories[name].encode(map(attrgetter(name), rows))
-        for name in STORED_MEASURES:
-            chunk[name] = _as_floats(list(map(attrgetter(name), rows)))
-        characters = _as_floats([len(row.text) - row.text.count(" ") if row.text else None for row in rows])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            chunk["chars_per_second"] = characters / chunk["duration"]
+        for name, values in self._measures_of(rows).items():
+            self._measure_chunks[name].append(values)
         for name, values in chunk.items():
             self._chunks[name].append(values)
         if rows:
             self.texts.append(TextBlock([_search_text(row) for row in rows]))
+
+    def _measures_of(self, rows: list[_Fields]) -> dict[str, NDArray[Any]]:
+        measures = {}
+        for name, attribute in self._attributes.items():
+            if name in FIELDS:
+                measures[name] = _as_floats(list(map(attrgetter(attribute), rows)))
+            else:  # a pass's numbers may differ only in their last digits
+                values = [row.columns.get(name) if row.columns else getattr(row, attribute) for row in rows]
+                measures[name] = np.array(values, np.float64)
+        characters = _as_floats([len(row.text) - row.text.count(" ") if row.text else None for row in rows])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return measures | {_RATE: characters / measures["duration"]}
 
     def _damaged(self, kind: Kind, error: Exception) -> DataprepError:
         return DataprepError(

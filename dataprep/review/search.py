@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dataprep.errors import UsageError
-from dataprep.report.suspects import AUDIBLE_WARNINGS, OUTLIER_DEVIATIONS, find_oddities
-from dataprep.review.index import STORED_MEASURES, Index, Kind
+from dataprep.report.suspects import AUDIBLE_WARNINGS, OUTLIER_DEVIATIONS, find_oddities, scores_among
+from dataprep.review.index import Index, Kind
 from dataprep.review.texts import searchable
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.intp]
 
-GRAVEST_FIRST = ("transcript_mismatch", *AUDIBLE_WARNINGS)
+_COLUMN = "column."  # before the name of a column, in `sort`, where that name means something else
 
 
 class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -43,12 +43,19 @@ class Finder:
         self._orders: dict[tuple[str, bool], Numbers] = {}
         self._last_search: tuple[str, Mask] = ("", np.ones(len(index), bool))
         self._oddities = find_oddities(
-            speaking_rates=self._columns["chars_per_second"],
-            levels=self._columns["rms_db"],
-            durations=self._columns["duration"],
+            speaking_rates=index.measures["chars_per_second"],
+            levels=index.measures["rms_db"],
+            durations=index.measures["duration"],
         )
-        names = (*STORED_MEASURES, "chars_per_second")
-        self.measures = [name for name in names if not np.isnan(self._columns[name]).all()]
+        numbers = [name for name, column in index.declared.items() if column.is_number]
+        measured = {name: index.declared[name] for name in numbers if not np.isnan(index.measures[name]).all()}
+        self._scores = scores_among(measured)
+        self.measures = list(self._scores | measured)  # the first is the one that the table shows
+        warnings = [score.warning for score in scores_among(index.declared).values() if score.warning]
+        self.gravest_first = list(dict.fromkeys([*warnings, *AUDIBLE_WARNINGS]))
+
+    def sort_by(self, measure: str) -> str:
+        return _COLUMN + measure if measure == "attention" else measure
 
     def find(self, query: Query, corrected: Mapping[int, Mapping[str, str]]) -> Numbers:
         """The numbers of the entries that fit, in order. `corrected` holds the changes for some entries."""
@@ -63,7 +70,7 @@ class Finder:
             if wanted:
                 fits &= self._for_each_entry(name, partial(eq, wanted))
         if query.warning:
-            fits &= self._for_each_entry("warnings", lambda warnings: query.warning in warnings)
+            fits &= self._have_warning(query.warning)
         order = self._order(query.sort, query.reverse)
         return order[fits[order]]
 
@@ -89,6 +96,9 @@ class Finder:
         chosen: NDArray[Any] = results[self._columns[name]]
         return chosen
 
+    def _have_warning(self, code: str) -> Mask:
+        return self._for_each_entry("warnings", lambda warnings: code in warnings)
+
     def _containing(self, search: str, corrected: Mapping[int, Mapping[str, str]]) -> Mask:
         """The entries that hold every word, either as they were published or in a correction."""
         words = searchable(search).split()
@@ -106,10 +116,10 @@ class Finder:
         """A measure is sorted from the highest down. Entries without it come last, in either direction."""
         if sort == "id":  # the files are written in this order
             return np.arange(len(self._index))[:: -1 if reverse else 1]
-        if sort != "attention" and sort not in self.measures:
+        if sort != "attention" and sort.removeprefix(_COLUMN) not in self.measures:
             raise UsageError(f"this dataset has no measurement {sort}. Sort by something else.")
         if (sort, reverse) not in self._orders:
-            values = self._attention() if sort == "attention" else self._columns[sort]
+            values = self._attention() if sort == "attention" else self._index.measures[sort.removeprefix(_COLUMN)]
             self._orders[sort, reverse] = np.argsort(values if reverse else -values, kind="stable")
         return self._orders[sort, reverse]
 
@@ -119,19 +129,36 @@ class Finder:
         From the highest down: warnings by their gravity, odd clips, rejected clips, other rejections, and the rest.
         """
         kind = self._columns["kind"]
-        gravity = self._for_each_entry("warnings", _gravity)
+        gravity = self._for_each_entry("warnings", self._gravity)
         oddness = np.max([oddity.deviations for oddity in self._oddities], axis=0)
         rank = np.select(
             [kind == Kind.WITHOUT_AUDIO, kind == Kind.REJECTED_CLIP, gravity > 0, oddness > OUTLIER_DEVIATIONS],
             [1, 2, 3 + gravity, 3],
         )
-        mismatch = self._columns["mismatch"]
-        within_rank = np.where(np.isnan(mismatch), oddness, mismatch).clip(0, 999)
+        badness = self._badness()
+        within_rank = np.where(np.isnan(badness), oddness, 999 * badness).clip(0, 999)
         attention: NDArray[np.float64] = rank * 1000.0 + within_rank
         return attention
 
+    def _badness(self) -> NDArray[np.float64]:
+        """From 0 to 1: by the score whose warning an entry has, or else by its worst. NaN without any."""
+        worst = np.full(len(self._index), np.nan)
+        warned = worst.copy()
+        for name, score in reversed(self._scores.items()):
+            values = self._index.measures[name]
+            shares = _share_below(values if score.worst == "high" else -values)
+            worst = np.fmax(worst, shares)
+            warned = np.where(self._have_warning(score.warning), shares, warned)
+        return np.where(np.isnan(warned), worst, warned)
 
-def _gravity(warnings: tuple[str, ...]) -> int:
-    """0 for warnings that listening cannot settle."""
-    places = [GRAVEST_FIRST.index(code) for code in warnings if code in GRAVEST_FIRST]
-    return len(GRAVEST_FIRST) - min(places) if places else 0
+    def _gravity(self, warnings: tuple[str, ...]) -> int:
+        """0 for warnings that listening cannot settle."""
+        places = [self.gravest_first.index(code) for code in warnings if code in self.gravest_first]
+        return len(self.gravest_first) - min(places) if places else 0
+
+
+def _share_below(values: NDArray[Any]) -> NDArray[np.float64]:
+    """For each value, the share of the known ones that are lower. So scores on any scale can be compared."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    is_known = ~np.isnan(values)
+    return np.where(is_known, (np.cumsum(counts) - counts)[places] / is_known.sum(), np.nan)

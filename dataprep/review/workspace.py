@@ -1,20 +1,25 @@
 """One published version of a dataset with its corrections, and what the page is told about it."""
 
+import json
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from dataprep.corrections.saving import FileVersion, file_version
 from dataprep.corrections.table import checksum_of
 from dataprep.dataset.codes import REASONS, WARNINGS
+from dataprep.dataset.columns import Column
 from dataprep.dataset.manifest import DESCRIPTION, Rejection, Row, read_description
+from dataprep.dataset.rows import encode_row
 from dataprep.files import printable
 from dataprep.listen.differences import mark_differences
 from dataprep.report.remedies import rejection_remedy
+from dataprep.report.suspects import other_text
 from dataprep.review.edits import Edits, is_writable
 from dataprep.review.index import FILES, Entry, Index, Kind
-from dataprep.review.search import GRAVEST_FIRST, Finder, Query
+from dataprep.review.search import Finder, Query
 from dataprep.wording import count, length
 
 Json = dict[str, Any]
@@ -23,6 +28,7 @@ _PAGE_ENTRIES = 100
 _MOST_CHOICES = 1000
 _MOST_NAMED = 20
 _LONGEST_EXCERPT = 200
+_LONGEST_VALUE = 120
 _LONGEST_COMPARED = 20_000  # characters; marking differences takes quadratic time at worst
 
 
@@ -35,22 +41,31 @@ class Workspace:
         self.out = out
         self.version = published_version(out)
         self._description = read_description(out)
-        self._index = Index(out)
+        self._index = Index(out, self._description)
         self._lacks_rejected_clips = file_version(out / FILES[Kind.REJECTED_CLIP]) is None  # as in the first release
         self._finder = Finder(self._index)
         self._choices = {name: values[:_MOST_CHOICES] for name, values in self._finder.choices().items()}
         self.edits = Edits(corrections, self._index)
 
         is_kept = self._index.columns["kind"] == Kind.KEPT
-        seconds = float(np.nansum(self._index.columns["duration"][is_kept], dtype=float))
+        seconds = float(np.nansum(self._index.measures["duration"][is_kept], dtype=float))
         self._size = f"{count(int(is_kept.sum()), 'clip')}, {length(seconds)}"
         if rejected := int((~is_kept).sum()):
             self._size += f", {rejected:,} rejected"
 
     def overview(self) -> Json:
         """What stays the same until the dataset is published again."""
-        name = printable(self.out.name)
-        return {"name": name, "size": self._size, "choices": self._choices, "measures": self._finder.measures}
+        measures = self._finder.measures
+        return {
+            "name": printable(self.out.name),
+            "size": self._size,
+            "choices": self._choices,
+            "measures": measures,
+            "columns": [
+                {"name": name, "unit": self._index.declared[name].unit, "sort": self._finder.sort_by(name)}
+                for name in measures
+            ],
+        }
 
     def state_of_corrections(self) -> Json:
         edits = self.edits
@@ -87,16 +102,16 @@ class Workspace:
             assert rejection is not None
             return listed | {"id": rejection.id, "source": rejection.source, "checksum": None}
         changes = self.edits.changes_of(clip)
-        measures = {name: getattr(clip, name) for name in self._finder.measures}
+        measures = {name: clip.get(name) for name in self._finder.measures}
         return listed | {
             "id": clip.id,
             "source": clip.source,
             "checksum": clip.checksum,
             "excerpt": (changes["text"] or _own_text(clip))[:_LONGEST_EXCERPT],
-            "warnings": [code for code in GRAVEST_FIRST if code in clip.warnings],
-            "minor_warnings": [code for code in clip.warnings if code not in GRAVEST_FIRST],
+            "warnings": [code for code in self._finder.gravest_first if code in clip.warnings],
+            "minor_warnings": [code for code in clip.warnings if code not in self._finder.gravest_first],
             "oddities": self._finder.oddities_of(number),
-            "measures": {name: value for name, value in measures.items() if isinstance(value, float)},
+            "measures": {name: value for name, value in measures.items() if isinstance(value, int | float)},
             "changes": changes,
             "is_pending": _is_pending(entry, changes),
         }
@@ -105,11 +120,18 @@ class Workspace:
         """A clip as the panel shows it."""
         listed = self.listed(number)
         text = listed["changes"]["text"] or clip.text or ""
+        compared, other = other_text(clip, self._index.declared) or (None, "")
         differences = None
-        if isinstance(clip.heard, str) and len(text) + len(clip.heard) <= _LONGEST_COMPARED:
-            differences = mark_differences(text, clip.heard)
+        if compared and len(text) + len(other) <= _LONGEST_COMPARED:
+            differences = mark_differences(text, other)
         return listed | {
-            "row": clip,
+            "row": msgspec.Raw(encode_row(clip)),
+            "columns": [
+                (name, _as_shown(clip.get(name), column))
+                for name, column in self._index.declared.items()
+                if not column.is_number and name != compared and clip.has(name) and clip.get(name) is not None
+            ],
+            "other_text": other,
             "own_text": _own_text(clip),
             "differences": differences,
             "meanings": {code: WARNINGS[code].meaning for code in clip.warnings if code in WARNINGS},
@@ -118,7 +140,7 @@ class Workspace:
     def _explained(self, rejection: Rejection) -> Json:
         advice = REASONS.get(rejection.reason)
         pipeline = self._description.get("pipeline")
-        remedy = rejection_remedy(rejection.reason, pipeline, self.out) if pipeline else ""
+        remedy = rejection_remedy(rejection.reason, pipeline, self.out, self._index.declared) if pipeline else ""
         if self._lacks_rejected_clips:
             remedy += " To hear the clips that a limit left out, run `dataprep update` once."
         return {
@@ -127,6 +149,13 @@ class Workspace:
             "meaning": advice.meaning if advice else "",
             "remedy": remedy,
         }
+
+
+def _as_shown(value: Any, column: Column) -> str:
+    if column.is_array:
+        return f"{' × '.join(map(str, value['shape']))} {value['dtype']}"
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…"
 
 
 def _own_text(clip: Row) -> str:

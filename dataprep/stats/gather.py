@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 import msgspec
 import numpy as np
 
-from dataprep.dataset.manifest import Row, find_manifest, read_lines
+from dataprep.dataset.columns import all_columns
+from dataprep.dataset.manifest import Row, find_manifest, read_description
 from dataprep.dataset.published import warn_if_changed
+from dataprep.dataset.rows import read_rows
 from dataprep.files import StrPath
 from dataprep.publish.split import role_of
 from dataprep.text.normalize import normalize_text
@@ -41,12 +43,19 @@ class RareCharacter(msgspec.Struct):
     example: str  # the id of a clip that has it
 
 
+class NumberStats(msgspec.Struct):
+    clips: int  # those that have a value
+    unit: str
+    percentiles: dict[str, float]
+
+
 class Stats(msgspec.Struct):
     clips: int
     hours: float
     speakers: int
     splits: dict[str, SplitStats]
     duration: dict[str, float]  # percentiles, in seconds
+    columns: dict[str, NumberStats]  # every other number that was measured
     languages: dict[str, int]
     alphabet: dict[str, int]
     rare_characters: list[RareCharacter]
@@ -84,13 +93,18 @@ def gather_stats(out: StrPath) -> Stats:
     warn_if_changed(manifest)
     tallies: dict[str, _Tally] = defaultdict(_Tally)
     durations = array("d")
+    columns = all_columns(read_description(manifest.parent))
+    numbers = {name: array("d") for name, column in columns.items() if column.is_number and name != "duration"}
     languages = Counter[str]()
     examples: dict[str, str] = {}  # for each character, the first clip that has it
-    for row in read_lines(manifest, Row):
+    for row in read_rows(manifest):
         seconds = row.duration or row.num_samples / max(row.sample_rate, 1)
         text = row.text or ""
         tallies[row.split].add(row, seconds, _WORD.findall(text))
         durations.append(seconds)
+        for name, values in numbers.items():
+            if isinstance(value := row.get(name), int | float):
+                values.append(value)
         if row.language:
             languages[row.language] += 1
         for character in set(text).difference(examples):
@@ -101,7 +115,12 @@ def gather_stats(out: StrPath) -> Stats:
         hours=sum(durations) / 3600,
         speakers=len(set().union(*(tally.speakers for tally in tallies.values()))),
         splits=_split_stats(tallies),
-        duration=_percentiles(durations),
+        duration={name: round(value, 3) for name, value in _percentiles(durations).items()},
+        columns={
+            name: NumberStats(len(values), columns[name].unit, _percentiles(values))
+            for name, values in numbers.items()
+            if values
+        },
         languages=dict(languages.most_common()),
         alphabet=dict(sorted(alphabet.items())),
         rare_characters=[RareCharacter(one, alphabet[one], examples[one]) for one in _rare(alphabet)],
@@ -160,8 +179,8 @@ def _rare(alphabet: Counter[str]) -> list[str]:
     return sorted(rare, key=lambda character: (alphabet[character], character))
 
 
-def _percentiles(durations: "array[float]") -> dict[str, float]:
-    if not durations:
+def _percentiles(values: "array[float]") -> dict[str, float]:
+    if not values:
         return {}
-    values = np.percentile(durations, list(_PERCENTILES.values()))
-    return {name: round(float(value), 3) for name, value in zip(_PERCENTILES, values, strict=True)}
+    found = np.percentile(values, list(_PERCENTILES.values()))
+    return {name: float(f"{value:.12g}") for name, value in zip(_PERCENTILES, found, strict=True)}

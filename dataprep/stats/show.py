@@ -33,7 +33,7 @@ def as_text(stats: Stats) -> str:
         *_section("Rare", _rare(stats)),
         *_section("Not in train", _unseen_characters(stats)),
     ]
-    blocks = [[heading], _split_table(stats), _duration_table(stats), _label_table(stats), facts]
+    blocks = [[heading], _split_table(stats), _duration_table(stats), _column_table(stats), _label_table(stats), facts]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -49,9 +49,24 @@ def _split_table(stats: Stats) -> list[str]:
 
 
 def _duration_table(stats: Stats) -> list[str]:
-    names = [name.removeprefix("p") + "%" if name.startswith("p") else name for name in stats.duration]
     seconds = [f"{value:.2f}" for value in stats.duration.values()]
-    return _table([["Duration", *names], ["seconds", *seconds]])
+    return _table([["Duration", *_percentile_names(stats)], ["seconds", *seconds]])
+
+
+def _column_table(stats: Stats) -> list[str]:
+    rows = [["Column", "Clips", *_percentile_names(stats)]]
+    for name, column in stats.columns.items():
+        title = f"{name} ({column.unit})" if column.unit else name
+        rows.append([title, f"{column.clips:,}", *map(_few_digits, column.percentiles.values())])
+    return _table(rows) if stats.columns else []
+
+
+def _percentile_names(stats: Stats) -> list[str]:
+    return [name.removeprefix("p") + "%" if name.startswith("p") else name for name in stats.duration]
+
+
+def _few_digits(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
 
 
 def _label_table(stats: Stats) -> list[str]:

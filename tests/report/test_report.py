@@ -33,7 +33,7 @@ def test_a_copied_report_plays_in_a_browser_and_shows_text_as_text(data, out, tm
     assert "dataprep update . --set select.drop_warnings=clipped" in page.locator(".attention").inner_text()
     assert MARKUP in page.locator(".clip").first.inner_text()
     assert "the lowest speaking rate\n\n0\n" in page.locator(".clip").nth(1).inner_text()
-    assert page.get_by_role("img", name="Histogram").count() == 3
+    assert page.get_by_role("img", name="Histogram").count() == 5
     assert page.evaluate("[...document.images].map(image => image.naturalHeight)") == [129] * 5
     page.locator("h1").click()  # a browser plays nothing before a gesture
     played = "a => new Promise(done => { a.onended = () => done(a.currentTime); a.play() })"
@@ -85,7 +85,7 @@ def test_the_worst_mismatches_come_first_with_their_differences_marked(data, out
     page.goto((out / "report.html").as_uri())
     assert "manifest.jsonl has changed since it was published" in page.locator("main").inner_text()
     assert page.locator(".clip h3").all_inner_texts()[:6] == ["9", "8", "7", "6", "5", "4"]
-    assert page.locator(".mismatches td:first-child bdi").all_text_contents() == ["3", "2"]
+    assert page.locator(".worst td:first-child bdi").all_text_contents() == ["3", "2"]
     assert page.locator(".clip").first.locator("mark").all_inner_texts() == ["cat", "<i>dog"]
     assert_readable_on_a_phone(page)
 

@@ -18,17 +18,22 @@ export function count(number, noun) {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 }
 
-export const MEASURES = {
-  mismatch: { title: "Mismatch", format: (value) => value.toFixed(1) },
-  duration: { title: "Length", format: (value) => `${value.toFixed(1)} s` },
-  chars_per_second: { title: "Speaking rate", format: (value) => `${value.toFixed(1)} chars/s` },
-  rms_db: { title: "Level", format: (value) => `${value.toFixed(1)} dB` },
-  peak_db: { title: "Peak", format: (value) => `${value.toFixed(1)} dB` },
-  clipped_share: { title: "Clipped", format: (value) => `${(value * 100).toFixed(2)}%` },
-  loudness: { title: "Loudness", format: (value) => `${value.toFixed(1)} LUFS` },
-  snr: { title: "Signal to noise", format: (value) => `${value.toFixed(1)} dB` },
-  bandwidth: { title: "Bandwidth", format: (value) => `${(value / 1000).toFixed(1)} kHz` },
-};
+// What every clip has. Any other column goes by the name that a limit gives it.
+const TITLES = new Map([
+  ["duration", { title: "Length", format: (value) => `${value.toFixed(1)} s` }],
+  ["chars_per_second", { title: "Speaking rate", format: (value) => `${value.toFixed(1)} chars/s` }],
+  ["rms_db", { title: "Level", format: (value) => `${value.toFixed(1)} dB` }],
+  ["peak_db", { title: "Peak", format: (value) => `${value.toFixed(1)} dB` }],
+  ["clipped_share", { title: "Clipped", format: (value) => `${(value * 100).toFixed(2)}%` }],
+]);
+
+/** One of the dataset's numbers. `of` gives an entry's value as text, which is empty where it has none. */
+export function measure({ name, unit, sort }) {
+  const digits = (value) => (Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
+  const { title, format } = TITLES.get(name) ?? { title: name, format: (value) => `${digits(value)} ${unit}`.trim() };
+  const of = ({ measures = {} }) => (Object.hasOwn(measures, name) ? format(measures[name]) : "");
+  return { title, sort, of };
+}
 
 /** The line at the foot of the page. Its tone is "good", "bad" or none. */
 export function say(message, tone = "") {

@@ -1,6 +1,6 @@
 // The table of clips and rejections, with its search and filters. More rows are fetched as it is scrolled.
 
-import { MEASURES, byId, element, get, isSame, say } from "./common.js";
+import { byId, element, get, isSame, measure, say } from "./common.js";
 
 const form = byId("query");
 const body = byId("rows");
@@ -9,7 +9,7 @@ let entries = [];
 let hasMore = false;
 let query = new URLSearchParams(); // the one that `entries` answer
 let loadingMore = null;
-let measures = [];
+export let measures = [];
 let chosen = null;
 
 /** Fill the filters with the values that this dataset has, and keep what the user chose. */
@@ -19,11 +19,11 @@ export function offerChoices(overview) {
     replaceOptions(form.elements[name], 1, options);
     form.elements[name].hidden = !choices.length;
   }
-  measures = Object.keys(MEASURES).filter((name) => overview.measures.includes(name));
+  measures = overview.columns.map(measure);
   replaceOptions(
     form.elements.sort,
     2,
-    measures.map((name) => new Option(MEASURES[name].title, name)),
+    measures.map(({ title, sort }) => new Option(title, sort)),
   );
 }
 
@@ -51,7 +51,7 @@ export async function load({ keepPlace = false } = {}) {
   query = asked;
   entries = [];
   body.replaceChildren();
-  byId("measure").textContent = MEASURES[shownMeasure()].title;
+  byId("measure").textContent = shownMeasure()?.title ?? "";
   append(page);
   while (hasMore && entries.length < wanted) await loadMore();
   byId("scroller").scrollTop = scrolled;
@@ -113,16 +113,15 @@ export function update(entry) {
 }
 
 function shownMeasure() {
-  return query.get("sort") in MEASURES ? query.get("sort") : (measures[0] ?? "duration");
+  return measures.find(({ sort }) => sort === query.get("sort")) ?? measures[0];
 }
 
 function tableRow(entry) {
-  const value = entry.measures?.[shownMeasure()];
   const id = element("span", "id", element("bdi", "", entry.id || entry.source));
   const heading = element("div", "heading", id, ...chips(entry));
   const excerpt = element("div", "excerpt", element("bdi", "", entry.excerpt ?? entry.rejection.detail));
-  const measure = value === undefined ? "" : MEASURES[shownMeasure()].format(value);
-  const row = element("tr", "", element("td", "", heading, excerpt), element("td", "", measure));
+  const value = shownMeasure()?.of(entry) ?? "";
+  const row = element("tr", "", element("td", "", heading, excerpt), element("td", "", value));
   row.classList.toggle("dropped", entry.changes?.action === "drop");
   if (isSame(entry, chosen)) row.setAttribute("aria-current", "true");
   return row;

@@ -1,7 +1,7 @@
 // The chosen clip: why it needs a look, its text beside what was heard, and the fields that correct it.
 
-import { MEASURES, byId, element, isSame, withCode } from "./common.js";
-import { filterBy } from "./list.js";
+import { byId, element, isSame, withCode } from "./common.js";
+import { filterBy, measures } from "./list.js";
 import * as player from "./player.js";
 
 const fields = { text: byId("text"), speaker: byId("speaker") };
@@ -71,7 +71,7 @@ export function edit(column, typed) {
 }
 
 export function useHeard() {
-  if (hasAudio() && shown.row.heard && !fields.text.readOnly) fields.text.value = shown.row.heard;
+  if (hasAudio() && shown.other_text && !fields.text.readOnly) fields.text.value = shown.other_text;
 }
 
 export function setReadOnly(isReadOnly) {
@@ -136,10 +136,11 @@ function showEditor({ changes, row, own_text }, typing) {
   byId("keep").setAttribute("aria-pressed", changes.action === "keep");
 }
 
-function facts({ row, measures, rejection }) {
-  const known = Object.entries(MEASURES).filter(([name]) => name in measures);
+function facts(entry) {
+  const { row, columns, rejection } = entry;
   const all = [
-    ...known.map(([name, { title, format }]) => [title, format(measures[name])]),
+    ...measures.map(({ title, of }) => [title, of(entry)]),
+    ...columns,
     ["Split", rejection ? null : row.split],
     ["Speaker", row.speaker && filterButton("speaker", row.speaker)],
     ["Language", row.language],
