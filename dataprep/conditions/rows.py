@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from dataprep.conditions.condition import Condition, check_names
+from dataprep.dataset.manifest import speaking_rate
 
 EXTRA = "extra."
 _RATE = "chars_per_second"
@@ -15,8 +16,7 @@ def field_of(row: Mapping[str, Any], name: str) -> Any:
     if name in row:
         return row[name]
     if name == _RATE:
-        text, duration = row.get("text"), row.get("duration")
-        return (len(text) - text.count(" ")) / duration if text and duration else None
+        return speaking_rate(row.get("text"), row.get("duration", 0))
     return (row.get("extra") or {}).get(name.removeprefix(EXTRA))
 
 

@@ -70,5 +70,7 @@ def write_parquet(path: Path, records: Iterable[Record], kinds: dict[str, Kind])
 
 
 def _nested(value: Any) -> Any:
-    """pyarrow takes arrays of one axis only."""
+    """pyarrow takes arrays of one axis only, and has no complex numbers."""
+    if isinstance(value, np.ndarray) and value.dtype.kind == "c":
+        value = np.stack([value.real, value.imag], axis=-1)
     return [_nested(part) for part in value] if isinstance(value, np.ndarray) and value.ndim > 1 else value

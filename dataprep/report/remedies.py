@@ -87,7 +87,7 @@ def command_on(out: StrPath, command: str, *options: str) -> str:
 
 def _limits_behind(reason: str, pipeline: Settings, columns: Columns) -> list[str]:
     """The pipeline's limits that reject with this reason."""
-    settings = pipeline["select"] | pipeline["select"].get("other_limits", {})
+    settings = pipeline["select"]
     limits = [key for key, value in settings.items() if key.startswith(("min_", "max_")) and value is not None]
     return [key for key in limits if reason in _reasons_of(key, columns)]
 

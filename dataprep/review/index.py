@@ -98,7 +98,7 @@ class Index:
         self.texts: list[TextBlock] = []  # what a search looks at
 
         self._add([], Kind.KEPT, np.empty((0, 2), np.int64), reasons=[])  # an empty dataset has every column too
-        rows: list[_Fields]
+        rows: list[Any]
         for rows, lines in self._read(Kind.KEPT, self._fields):
             self._add(rows, Kind.KEPT, lines, reasons=[None] * len(rows))
         self._add_rejections()

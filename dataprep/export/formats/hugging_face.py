@@ -65,6 +65,8 @@ def _kind_of_column(job: Job, name: str) -> Kind:
         if len({axes for _, axes in forms}) > 1:
             raise DataprepError(f"the arrays of {name} differ in their number of axes. Export to webdataset instead.")
         kind = np.result_type(*(dtype for dtype, _ in forms))
+        if kind.kind == "c":
+            kind = [np.empty(0, kind).real.dtype]
         for _ in range(next(iter(forms))[1]):
             kind = [kind]
         return kind

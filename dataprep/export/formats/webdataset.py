@@ -125,7 +125,7 @@ def _arrays(job: Job, row: Row) -> Sample:
             array = load_array(job, places[name])
         else:
             dtype, axes = min(forms)
-            array = np.empty([0] * max(axes, 1), dtype)
+            array = np.empty([1] * (axes - 1) + [0], dtype)  # only so can `datasets` tell its number of axes
             job.warn(f"without {name}, written as an empty array")
         files[_array_name(row, name)] = as_npy(array)
     return files
