@@ -1,8 +1,12 @@
 import json
+import re
 
 import pytest
 
+from dataprep.stats.gather import gather_stats
+from dataprep.stats.show import as_text
 from tests.helpers import cli
+from tests.measured import prepare_measured
 
 CLIPS = [  # split, speaker, seconds, text, label
     ("train-a", "ann", 1, "Hello, hello world.", "yes"),
@@ -74,3 +78,11 @@ def test_it_agrees_with_what_was_published(prepared):
     totals = json.loads((prepared / "dataset.json").read_text())["totals"]
     assert (stats["clips"], stats["speakers"]) == (totals["clips"], totals["speakers"])
     assert stats["splits"]["dev"]["hours"] * 3600 == pytest.approx(totals["splits"]["dev"]["seconds"], abs=0.001)
+
+
+def test_each_number_has_a_line(tmp_path):
+    stats = gather_stats(prepare_measured(tmp_path, "Everything"))
+    assert list(stats.columns) == ["chars_per_second", "peak_db", "rms_db", "clipped_share", "score", "count"]
+    score = stats.columns["score"]
+    assert (score.clips, score.percentiles["p50"], score.percentiles["max"]) == (11, 0.06, 0.11)
+    assert re.search(r"\nscore +11 +0 .* 0\.11\n", as_text(stats))
