@@ -51,8 +51,8 @@ def rows_after_change(
     if not places:
         places = [len(rows)]
         rows.append([])
-    for place in places[:-1]:
-        rows[place] = _with_cells(rows[place], names, dict.fromkeys(changes, ""))
+    for place in places[:-1]:  # a row that is edited must name the clip as it is called now
+        rows[place] = _with_cells(rows[place], names, cells | dict.fromkeys(changes, ""))
     rows[places[-1]] = _with_cells(rows[places[-1]], names, cells)
 
     for place in reversed(places):
