@@ -56,14 +56,23 @@ def earlier_splits(table: RowTable, rule: Rule, settings: SplitSettings, out: Pa
     clips["split"] = by_rule[firsts[group_of]]  # the rule hashes the two spellings of a name apart
     pairs = pair_up(_keys(old), _keys(clips))
     kept = _keep_splits(clips, group_of, old, pairs)
-    # A split whose clips have all gone must be filled again.
-    if all(SPLITS[split] in own_splits or split in kept for split in np.unique(clips["split"])):
+    if not _leaves_a_split_empty(_names(kept) | own_splits, wanted=_names(clips["split"]), before=_names(old["split"])):
         clips["split"] = kept
     absent = np.delete(old, pairs[pairs != NEW])  # their disk may be mounted again
     with atomic_write(path) as file:
         np.concatenate([clips, absent]).tofile(file)
     stayed = clips[clips["split"] != by_rule]
     return {name: HashSet(stayed["id"][stayed["split"] == split]) for split, name in enumerate(SPLITS)}
+
+
+def _names(splits: NDArray[np.int8]) -> set[str]:
+    return {SPLITS[split] for split in np.unique(splits)}
+
+
+def _leaves_a_split_empty(filled: set[str], *, wanted: set[str], before: set[str]) -> bool:
+    """Whether nothing would be held out, or a split has lost all its clips. One that never had any can wait for new."""
+    lacking = wanted - filled
+    return bool(lacking if filled <= {"train", UNASSIGNED} else lacking & before)
 
 
 def _keys(clips: Clips) -> list[NDArray[Any]]:
