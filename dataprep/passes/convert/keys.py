@@ -39,7 +39,7 @@ def recording_key(recording: Recording, pipeline: Pipeline, settings: bytes) -> 
     """`settings` is the pipeline's `settings_key`."""
     file = recording.file
     spans = [_span_values(clip, pipeline) for clip in recording.clips]
-    values: list[object] = [(file.name, file.size, file.mtime, file.raw_name), recording.channel, spans]
+    values: list[object] = [file.identity(), recording.channel, spans]
     if earlier := recording.earlier:
         values += [earlier.row.checksum, earlier.steps_done, earlier.was_cut]
     return xxhash.xxh3_128_hexdigest(settings + msgspec.json.encode(values))
