@@ -2,13 +2,13 @@
 
 import re
 
-from dataprep.corpus import layouts
 from dataprep.corpus.context import Context
+from dataprep.corpus.detect import known as layouts
+from dataprep.corpus.detect.sidecars import ONLY_SIDECARS
+from dataprep.corpus.detect.tables.roles import SETTABLE_ROLES
 from dataprep.corpus.discover import Listing
 from dataprep.corpus.paths import folder_of, name_of, split_extension
 from dataprep.corpus.records import Findings
-from dataprep.corpus.sidecars.formats import ONLY_SIDECARS
-from dataprep.corpus.tables.roles import SETTABLE_ROLES
 from dataprep.errors import UsageError
 from dataprep.files import StrPath
 from dataprep.sources.archives.kinds import is_archive

@@ -5,21 +5,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
-from dataprep.corpus import accounting, layouts
+from dataprep.corpus import accounting
 from dataprep.corpus.context import Context
+from dataprep.corpus.detect import known as layouts
+from dataprep.corpus.detect.sidecars import ONLY_SIDECARS, SIDECARS
+from dataprep.corpus.detect.tables.join import Leftovers, join_table
+from dataprep.corpus.detect.tables.questions import ask_open_questions
+from dataprep.corpus.detect.tables.records import Table
+from dataprep.corpus.detect.tables.unmatched import account_for_unmatched, matches_nothing
 from dataprep.corpus.discover import list_files
-from dataprep.corpus.kaldi.folders import KaldiFolder, is_kaldi_file, kaldi_folders
 from dataprep.corpus.matching import AudioIndex
+from dataprep.corpus.pairing import Mirrors, Pairing, audio_beside
 from dataprep.corpus.paths import extension_of, folder_of
+from dataprep.corpus.readers.claims import claim_sidecar, claim_stm
+from dataprep.corpus.readers.kaldi import KaldiFolder, is_kaldi_file, kaldi_folders
 from dataprep.corpus.records import Findings, Recording, UnreadableTranscript
 from dataprep.corpus.resolve.recordings import resolve
-from dataprep.corpus.sidecars.formats import ONLY_SIDECARS, SIDECARS
-from dataprep.corpus.sidecars.pairing import Mirrors, Pairing, audio_beside
-from dataprep.corpus.sidecars.read import claim_sidecar, claim_stm
-from dataprep.corpus.tables.join import Leftovers, join_table
-from dataprep.corpus.tables.questions import ask_open_questions
-from dataprep.corpus.tables.records import Table
-from dataprep.corpus.tables.unmatched import account_for_unmatched, matches_nothing
 from dataprep.corpus.text.files import is_too_large_for, too_much_text
 from dataprep.dataset.rejections import Rejections
 from dataprep.errors import UsageError

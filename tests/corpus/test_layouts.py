@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import dataprep
-from dataprep.corpus.kaldi.commands import decoded_file
+from dataprep.corpus.readers.wav_scp import decoded_file
 from tests.helpers import build, by_id, noise, reasons, samples_of
 
 VOICE = "client_id\tpath\tsentence\tup_votes\tlocale\n"

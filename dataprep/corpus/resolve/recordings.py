@@ -11,8 +11,8 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
-from dataprep.corpus import layouts
 from dataprep.corpus.channels import count_channels
+from dataprep.corpus.detect import known as layouts
 from dataprep.corpus.discover import Listing
 from dataprep.corpus.paths import folder_of, name_of, without_audio_extension
 from dataprep.corpus.records import Claim, Clip, Findings, Recording, Remarks, Trust

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from dataprep import DataprepError
-from dataprep.corpus.timed.times import parse_seconds
+from dataprep.corpus.times import parse_seconds
 from tests.helpers import build
 
 AUDIO = {"clips/a1.wav": 300, "clips/é2.wav": 400}

@@ -8,10 +8,10 @@ from functools import partial
 import pandas as pd
 import pytest
 
+from dataprep.corpus.detect.labels import parse_labels
+from dataprep.corpus.detect.sidecars import parse_timed
+from dataprep.corpus.readers.timed.stm import parse_stm
 from dataprep.corpus.records import UnreadableTranscript
-from dataprep.corpus.sidecars.formats import parse_timed
-from dataprep.corpus.timed.labels import parse_labels
-from dataprep.corpus.timed.stm import parse_stm
 
 SAID = [(0.0, 1.5, "well, the café is shut", "ana"), (1.5, 2.25, "7", "bo"), (3.0, 4.0, 'say "when" now', "ana")]
 

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from dataprep.corpus.timed.cues import Cue
-from dataprep.corpus.timed.subtitles import parse_subtitles
+from dataprep.corpus.readers.timed.cues import Cue
+from dataprep.corpus.readers.timed.subtitles import parse_subtitles
 
 
 def clock(milliseconds, mark):

@@ -1,0 +1,1 @@
+"""The detector: it looks at DATA, and proposes layouts. All guessing is done here."""

@@ -1,1 +1,0 @@
-"""Sidecars: transcripts that each serve one recording, and have its name."""
