@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from dataprep.errors import DataprepError, UsageError
 from dataprep.files import printable
-from dataprep.logs import inert, log, setup_logging
+from dataprep.logs import inert, setup_logging
 from dataprep.wording import count
 
 if TYPE_CHECKING:
@@ -89,7 +89,8 @@ def prepare(arguments: Namespace) -> int:
     shard = choose_shard(resources.shards, arguments.shard)
     if shard is not None:
         setup_logging(tag=f"shard {shard}/{resources.shards}")
-    return _show_summary(lambda: carry_out(_request(arguments), out, resources, shard=shard, strict=arguments.strict))
+    how = {"shard": shard, "until": arguments.until, "strict": arguments.strict}
+    return _show_summary(lambda: carry_out(_request(arguments), out, resources, **how))
 
 
 def update(arguments: Namespace) -> int:
@@ -108,23 +109,17 @@ def update(arguments: Namespace) -> int:
 
 
 def submit(arguments: Namespace) -> int:
-    from dataprep.executors import submit
+    from dataprep.executors.submit import Submission, describe_jobs, submit
     from dataprep.plan.request import Resources
 
-    resources = Resources(jobs=arguments.jobs, shards=arguments.shards)
-    request = _request(arguments)
-    options = []
-    if resources.jobs:
-        options += ["--jobs", str(resources.jobs)]
-    if arguments.device != "auto":
-        options += ["--device", arguments.device]
-    if arguments.strict:
-        options.append("--strict")
+    resources = Resources(jobs=arguments.jobs, shards=arguments.shards, device=arguments.device)
+    submission = Submission(
+        arguments.shards, arguments.sbatch, arguments.model_options, resources.jobs, resources.device, arguments.strict
+    )
     if arguments.dry_run:
-        _write(submit.array_script(request, Path(arguments.out), arguments.shards, options))
-        log.info("Would run: %s", shlex.join(["sbatch", *arguments.sbatch, "SCRIPT"]))
+        _write(describe_jobs(_request(arguments), Path(arguments.out), submission))
     else:
-        _show(submit.submit(request, Path(arguments.out), arguments.shards, options, arguments.sbatch))
+        _show(submit(_request(arguments), Path(arguments.out), submission))
     return 0
 
 

@@ -1,6 +1,7 @@
 """The commands and their options. This imports nothing heavy, so that --help is instant."""
 
 import argparse
+import shlex
 from typing import Any
 
 import dataprep
@@ -30,6 +31,9 @@ def parse(argv: list[str]) -> argparse.Namespace:
     if argv[:1] == ["submit"] and "--" in argv:
         end = argv.index("--")
         argv, sbatch = argv[:end], argv[end + 1 :]
+    if "--model-options" in argv[:-1]:  # argparse would take its value, such as --gpus=1, for an option of ours
+        place = argv.index("--model-options")
+        argv = [*argv[:place], "=".join(argv[place : place + 2]), *argv[place + 2 :]]
     # --set and --transcripts may take several values, but must not swallow a DATA and OUT that follow them.
     arguments, surplus = _make_parser(values=1).parse_known_args(argv)
     if surplus:
@@ -56,6 +60,7 @@ def _make_parser(values: int | str) -> argparse.ArgumentParser:
     running = _add_run_options(prepare, values, dry_run="say what was found and what would be done")
     running.add_argument("--shards", type=int, metavar="K", help="do one of K shards, as a SLURM array task does")
     running.add_argument("--shard", type=int, metavar="I", help="which, from 0 (default: SLURM_ARRAY_TASK_ID modulo K)")
+    running.add_argument("--until", help=argparse.SUPPRESS)  # for the scripts that submit writes
 
     update = command("update", "prepare again, with the DATA, pipeline, settings and tables of the last run")
     _add_setting_options(update, values)
@@ -68,6 +73,8 @@ def _make_parser(values: int | str) -> argparse.ArgumentParser:
     submit.epilog = _SUBMIT_EXAMPLE
     running = _add_run_options(submit, values, dry_run="print the script, and submit nothing")
     running.add_argument("--shards", type=int, metavar="K", required=True, help="the number of array tasks")
+    models = 'options for sbatch, as in "--gpus=1", that only the stages which run a model get'
+    running.add_argument("--model-options", type=shlex.split, metavar="OPTIONS", help=models)
 
     command("status", "show progress by shard, and the command that finishes the rest")
 

@@ -2,17 +2,14 @@
 
 import os
 from collections import Counter
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from dataprep.dataset.codes import REASONS
-from dataprep.errors import DataprepError
-from dataprep.listen.records import Model
-from dataprep.passes.listening.models import needed_models
 from dataprep.passes.sequence import choose_stages
 from dataprep.plan.make import make_plan
-from dataprep.plan.state import open_plan, published_items, unstamped_origin
+from dataprep.plan.outline import known_models
+from dataprep.plan.state import published_items, unstamped_origin
 from dataprep.publish.summary import Summary, counted, section
 from dataprep.settings.schema import Pipeline
 from dataprep.stages.catch_up import caught_up
@@ -21,13 +18,12 @@ from dataprep.wording import count
 
 
 def dry_run(request: Request, out: Path) -> Summary:
-    models = _known_models(request, out)
     plan = make_plan(
         request,
         out,
         unstamped_origin=unstamped_origin(out),
         published=published_items(out),
-        models=models,
+        models=known_models(request, out),
         may_write=False,
     )
     size = sum(item.recording.file.size for item in plan.items)
@@ -44,15 +40,6 @@ def dry_run(request: Request, out: Path) -> Summary:
     lines.append(f"Would {verb} {count(len(plan.items) - done, 'recording')} into {out}; {done:,} already done.")
     lines.append("Nothing was written.")
     return Summary(out, published=False, converted=0, reused=done, _text="\n".join(lines))
-
-
-def _known_models(request: Request, out: Path) -> dict[str, Model]:
-    """The last run's models where the names are the same, and stand-ins for others. A dry run downloads nothing."""
-    earlier = {}
-    with suppress(DataprepError), open_plan(out) as plan:
-        earlier = {model.name: model for model in plan.overview.models.values()}
-    names = needed_models(request.recipe.pipeline.listen)
-    return {kind: earlier.get(name, Model(name, revision="", folder="")) for kind, name in names.items()}
 
 
 def _describe_corpus(plan: Plan) -> list[str]:

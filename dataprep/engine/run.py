@@ -9,7 +9,7 @@ from dataprep.dataset.manifest import REJECTED
 from dataprep.engine.dry_run import dry_run as describe_only
 from dataprep.errors import DataprepError
 from dataprep.executors.local import run_here
-from dataprep.executors.shard import run_shard
+from dataprep.executors.shard import run_link, run_shard
 from dataprep.files import StrPath
 from dataprep.plan.request import Resources, choose_shard, make_request, shortcut_settings
 from dataprep.publish.summary import Summary
@@ -89,9 +89,20 @@ def prepare(
 
 
 def carry_out(
-    request: Request, out: Path, resources: Resources, *, shard: int | None = None, strict: bool = False
+    request: Request,
+    out: Path,
+    resources: Resources,
+    *,
+    shard: int | None = None,
+    until: str | None = None,
+    strict: bool = False,
 ) -> Summary:
-    summary = run_here(request, out, resources) if shard is None else run_shard(request, out, resources, shard)
+    if until is not None:
+        summary = run_link(request, out, resources, shard or 0, until)
+    elif shard is not None:
+        summary = run_shard(request, out, resources, shard)
+    else:
+        summary = run_here(request, out, resources)
     _check_summary(summary, strict=strict)
     return summary
 

@@ -22,9 +22,9 @@ def run_here(request: Request, out: Path, resources: Resources) -> Summary:
     claim_out(out)
     with scratch_folder(out) as scratch:
         state.begin_run(run, plan, out, scratch)
-        passes = choose_stages(plan.overview, out, resources.device)
-        tallies = run_stages(passes, plan, out, scratch=scratch, jobs=resources.jobs)
-        return finish_run(run, plan, out, passes=passes, tallies=tallies, scratch=scratch, jobs=resources.jobs)
+        stages = choose_stages(plan.overview, out, resources.device)
+        tallies = run_stages(stages, plan, out, scratch=scratch, jobs=resources.jobs)
+        return finish_run(run, plan, out, stages=stages, tallies=tallies, scratch=scratch, jobs=resources.jobs)
 
 
 def plan_run(run: state.Run, out: Path, *, may_write: bool = True, jobs: int | None = None) -> Plan:
@@ -35,12 +35,12 @@ def plan_run(run: state.Run, out: Path, *, may_write: bool = True, jobs: int | N
 
 
 def finish_run(
-    run: state.Run, plan: Plan, out: Path, *, passes: Stages, tallies: list[Tally], scratch: Path, jobs: int | None
+    run: state.Run, plan: Plan, out: Path, *, stages: Stages, tallies: list[Tally], scratch: Path, jobs: int | None
 ) -> Summary:
-    """Publish a plan whose items have been through `passes`."""
+    """Publish a plan whose items have been through `stages`."""
     earlier = state.published_run(out)
     try:
-        publication = publish(plan, out, scratch=scratch, jobs=jobs, notes=notes_of(passes))
+        publication = publish(plan, out, scratch=scratch, jobs=jobs, notes=notes_of(stages))
     except NothingKept:
         state.abandon_run(run, out, scratch)
         raise
@@ -50,7 +50,7 @@ def finish_run(
         raise
     state.mark_published(run, out, scratch)
     input_changes = _compare_inputs(earlier.request, run.request) if earlier else []
-    return summarize(out, publication, tallies, input_changes)
+    return summarize(out, publication, tallies, input_changes, run.request.corrections_path(out))
 
 
 def _compare_inputs(old: Request, new: Request) -> list[str]:

@@ -35,7 +35,8 @@ class Run(msgspec.Struct, frozen=True):
     settings_key: bytes = msgspec.field(name="audio_tag")
     shards: int | None = None
     job: str = ""  # the SLURM array that last worked on it
-    sbatch: list[str] = []  # the options and script that `submit` used
+    sbatch: list[str] = []  # the options and script that `submit` used for a single array
+    chain: list[str] = []  # or else the options of `submit` itself
     published: bool = False
     stale: bool = False
     unstamped_origin: str | None = None  # None in a record of the first release

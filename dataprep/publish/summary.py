@@ -98,15 +98,16 @@ def summarize(
     )
 
 
-def summarize_shard(out: Path, tallies: list[Tally], *, shard: int, shards: int, was_published: bool) -> Summary:
-    rest = "The dataset was already published." if was_published else "The last shard to finish will publish it."
-    text = f"Shard {shard} of {shards} is done: {'; '.join(_work_lines(tallies))}. {rest}"
+def summarize_task(out: Path, tallies: list[Tally], *, task: str, rest: str) -> Summary:
+    """For an array's task that has not published."""
+    text = f"{task} is done: {'; '.join(_work_lines(tallies)) or 'it had no work'}. {rest}"
     conversion = _conversion(tallies)
     return Summary(out, published=False, converted=conversion.ran, reused=conversion.reused, _text=text)
 
 
 def _conversion(tallies: list[Tally]) -> Tally:
-    return next(tally for tally in tallies if isinstance(tally.work, Convert))
+    """A job of a chain may stop before it."""
+    return next((tally for tally in tallies if isinstance(tally.work, Convert)), Tally(tallies[0].work))
 
 
 def _work_lines(tallies: list[Tally]) -> list[str]:

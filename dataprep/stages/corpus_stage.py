@@ -29,7 +29,7 @@ from dataprep.stages.items import Item, in_batches
 from dataprep.stages.named import MakePass, host_of, load_pass
 from dataprep.stages.overview import Declaration, Overview
 from dataprep.stages.stage import BaseStage, Tally, Workshop
-from dataprep.stages.values import Values, WrongResult
+from dataprep.stages.values import PassError, Values
 from dataprep.wording import count
 
 
@@ -110,10 +110,10 @@ class CorpusStage(BaseStage):
         clips = _AllClips(rows, self._reader)
         for row, found in zip_longest(rows, _naming_errors(loaded, clips, use)):
             if row is None or found is None:
-                raise WrongResult(f"the pass {use} did not return one dict for each of the {len(rows):,} clips")
+                raise PassError(f"the pass {use} did not return one dict for each of the {len(rows):,} clips")
             yield as_lines([(self._key_of(row), encode_record(self._values.checked(found, row)))])
         if unstated := sorted(clips.read.difference(OF_THE_SAMPLES, self._declaration.needs, ("id", "source"))):
-            raise WrongResult(f"the pass {use} read the field {unstated[0]}, which is not in its `needs`")
+            raise PassError(f"the pass {use} read the field {unstated[0]}, which is not in its `needs`")
 
     def _key_of_all(self, rows: RecordFile[Row]) -> str:
         digest = xxhash.xxh3_128(self._declaration.version.encode())
@@ -166,4 +166,4 @@ def _naming_errors(loaded: CorpusPass, clips: _AllClips, use: str) -> Iterator[A
     except DataprepError:
         raise
     except Exception as error:
-        raise DataprepError(f"the pass {use} raised {describe_error(error)}. Correct it and run again.") from None
+        raise PassError(f"the pass {use} raised {describe_error(error)}. Correct it and run again.") from None

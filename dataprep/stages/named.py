@@ -22,7 +22,7 @@ from dataprep.stages.devices import ModelHost
 from dataprep.stages.interface import AnyPass, Pass
 from dataprep.stages.items import Item
 from dataprep.stages.overview import Declaration, Overview
-from dataprep.stages.values import Values, WrongResult
+from dataprep.stages.values import PassError, Values
 
 MakePass = Callable[[], AnyPass]
 
@@ -114,7 +114,7 @@ class NamedStage(ClipStage):
             return [self._failure(tasks[0], f"raised {describe_error(error)}")]
         if not isinstance(found, list) or len(found) != len(clips):
             what = f"{len(found)} results" if isinstance(found, list) else type(found).__name__
-            raise WrongResult(
+            raise PassError(
                 f"for a batch of {len(clips)} that begins with the clip {tasks[0].name}, the pass "
                 f"{self._declaration.use} returned {what}, and not a list with a dict for each clip"
             )
@@ -133,7 +133,7 @@ class NamedStage(ClipStage):
         elif self._first_failures is not None:
             self._first_failures += 1
             if self._first_failures > _MOST_FAILURES_AT_FIRST:
-                raise DataprepError(
+                raise PassError(
                     f"the pass {self._declaration.use} has failed on every clip so far. On {task.name}, it {failure}. "
                     "Correct the pass. If only these clips are at fault, run again to go on without them."
                 )
@@ -166,7 +166,5 @@ def load_pass(declaration: Declaration, make: MakePass, host: ModelHost | None) 
     try:
         made.load(host.device if host else "cpu")
     except Exception as error:
-        raise DataprepError(
-            f"the pass {declaration.use} raised {describe_error(error)} in `load`. Correct it."
-        ) from None
+        raise PassError(f"the pass {declaration.use} raised {describe_error(error)} in `load`. Correct it.") from None
     return made

@@ -25,8 +25,8 @@ _SLACK_SECONDS = 0.25
 _SLACK_SHARE = 0.05
 
 
-class WrongResult(DataprepError):
-    """A bug in a pass that would spoil every clip, so it stops the run."""
+class PassError(DataprepError):
+    """A bug in a pass that would spoil every clip. It stops the run, and its remedy needs a new plan."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message if message.endswith(".") else f"{message}. Correct the pass and run again.")
@@ -84,8 +84,8 @@ class Values:
                 )
         return array
 
-    def _wrong(self, row: Row, what: str) -> WrongResult:
-        return WrongResult(f"for the clip {row.id}, the pass {self._use} returned {what}")
+    def _wrong(self, row: Row, what: str) -> PassError:
+        return PassError(f"for the clip {row.id}, the pass {self._use} returned {what}")
 
 
 def _unwrap(value: Any) -> Any:
