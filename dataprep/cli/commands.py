@@ -154,13 +154,14 @@ def verify(arguments: Namespace) -> int:
 def prune(arguments: Namespace) -> int:
     from dataprep.engine.prune import prune
 
-    pruned = prune(Path(arguments.out), dry_run=arguments.dry_run, spare_orphans=not arguments.all)
+    out = Path(arguments.out)
+    pruned = prune(out, dry_run=arguments.dry_run, spare_orphans=not arguments.all, give_up=arguments.unfinished)
     verb = "Would delete" if arguments.dry_run else "Deleted"
     _show(f"{verb} {count(pruned.files, 'file')} ({pruned.size / 1e6:,.1f} MB).")
     if pruned.spared:
         _show(
-            f"Spared {count(pruned.spared, 'file')} whose source is gone from DATA, so that no other copy may exist. "
-            "Add --all to delete these too."
+            f"Spared {count(pruned.spared, 'file')} whose source is gone from DATA, has changed or is not known, "
+            "so that no other copy may exist. Add --all to delete these too."
         )
     return 0
 

@@ -83,7 +83,8 @@ def _make_parser(values: int | str) -> argparse.ArgumentParser:
 
     prune = command("prune", "delete the clips and packs that no manifest names")
     prune.add_argument("--dry-run", action="store_true", help="only count them")
-    prune.add_argument("--all", action="store_true", help="also delete clips whose source is gone from DATA")
+    prune.add_argument("--all", action="store_true", help="also delete clips that may be the only copy")
+    prune.add_argument("--unfinished", action="store_true", help="give up an unfinished run, and delete its clips too")
 
     review = command("review", "search, hear and correct the clips on a local page")
     review.add_argument("--port", type=int, default=0, metavar="N", help="on 127.0.0.1 (default: any that is free)")

@@ -18,6 +18,7 @@ from dataprep.listen.records import Model
 from dataprep.passes.convert.keys import recording_key, settings_key
 from dataprep.passes.listening.models import fetch_models
 from dataprep.passes.sequence import declare_passes
+from dataprep.plan.anchors import anchored
 from dataprep.plan.merge.read import read_data
 from dataprep.plan.names import check_declarations, check_names_in_use
 from dataprep.plan.packs import in_packs
@@ -79,7 +80,7 @@ def make_plan(
         origin=origin_of(request.data),
         unstamped_origin=unstamped_origin,
         models=fetch_models(request.recipe) if models is None else models,
-        corrections=corrections.corrections,
+        corrections=anchored(corrections.corrections, out),
         has_turns=has_turns,
         id=secrets.token_hex(8),
         passes=passes,

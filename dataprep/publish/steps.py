@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from pathlib import Path
 
 from msgspec import UNSET
 
@@ -25,13 +26,13 @@ from dataprep.stages.rows import join_rows
 from dataprep.stages.texts import clean_text_of, make_cleaner
 
 
-def final_rows(plan: Plan, account: Account, jobs: int | None) -> RowTable:
+def final_rows(plan: Plan, account: Account, jobs: int | None, out: Path) -> RowTable:
     """The rows to keep. These steps need to see all of them."""
     pipeline = plan.overview.request.recipe.pipeline
     table = RowTable(sort_by_id(_selected_rows(plan, account, jobs)), jobs)
     if pipeline.select.drop_duplicates:
         table = drop_duplicates(table, account)
-    table = assign_splits(table, pipeline.split, account)
+    table = assign_splits(table, pipeline.split, account, out)
     if needs_splits(pipeline):
         account.unjudged.clear()  # they are counted again
         selection = Selection(pipeline, plan.overview.columns, has_splits=True)
@@ -100,8 +101,8 @@ def clean_texts(rows: Iterable[Row], recipe: Recipe) -> Iterator[Row]:
         yield row
 
 
-def assign_splits(table: RowTable, settings: SplitSettings, account: Account) -> RowTable:
-    splitter = make_splitter(table, settings)
+def assign_splits(table: RowTable, settings: SplitSettings, account: Account, out: Path) -> RowTable:
+    splitter = make_splitter(table, settings, out)
     if splitter.note:
         account.notes.append(splitter.note)
 

@@ -68,7 +68,7 @@ class NothingKept(DataprepError):
 def publish(plan: Plan, out: Path, *, scratch: Path, jobs: int | None, notes: Iterable[str] = ()) -> Publication:
     """Write the dataset from a plan whose items have been through all stages."""
     account = Account(notes=[*plan.overview.notes, *notes])
-    table = gather_arrays(final_rows(plan, account, jobs), plan.overview.columns, out, scratch)
+    table = gather_arrays(final_rows(plan, account, jobs, out), plan.overview.columns, out, scratch)
     show_life(scratch)
     written = _write_manifest(table, scratch / MANIFEST)
     rejections = Rejections(chain(plan.rejections, account.rejections))
