@@ -7,9 +7,9 @@ from dataprep.dataset.manifest import Row
 from dataprep.errors import DataprepError
 from dataprep.settings.schema import TextSettings
 from dataprep.settings.steps import StepError
+from dataprep.text.markup import remove_tags
 from dataprep.text.normalize import normalize_text, tidy
 
-_TAG = re.compile(r"\[[^\[\]]*\]|<[^\s<>][^<>]*>|\{[^{}]*\}")
 _DIGIT = re.compile(r"[\d¼-¾⅐-⅞]")
 
 Cleaner = Callable[[str, str | None], tuple[str, list[str]]]
@@ -22,7 +22,7 @@ def make_cleaner(settings: TextSettings, steps: Sequence[Callable[[str], str]] =
     def clean(text: str, language: str | None) -> tuple[str, list[str]]:
         warnings: list[str] = []
         if settings.remove_tags:
-            text = _TAG.sub(" ", text)
+            text = remove_tags(text)
         if replace:
             text = replace(text)
         for step in steps:

@@ -23,7 +23,7 @@ def audio_identity(recording: Recording, pipeline: Pipeline) -> list[Any]:
     """For a task's key: all that decides which samples `decode_recording` gives."""
     file = recording.file
     channels = [recording.channel, pipeline.audio.pick_channel, *(clip.channel for clip in recording.clips)]
-    return [file.name, file.size, file.mtime, file.raw_name, channels, pipeline.audio.keep_truncated]
+    return [*file.identity(), channels, pipeline.audio.keep_truncated]
 
 
 def part_of(clip: Clip, number: int, *, start: float, end: float, text: str | None = None) -> Clip:
