@@ -63,13 +63,18 @@ def read_array(folder: StrPath, place: ArrayPlace, start: int = 0, stop: int | N
     array = np.empty(shape, dtype)
     path = os.path.join(folder, place["path"])
     try:
-        with open(path, "rb") as file:
-            file.seek(place["offset"] + skipped)
-            size = file.readinto(array.reshape(-1).view(np.uint8).data)
+        descriptor = os.open(path, os.O_RDONLY)  # a file object costs more than reading a crop does
     except (FileNotFoundError, NotADirectoryError):
         raise BadArray(path, "is missing") from None
-    if size != array.nbytes:
-        raise BadArray(path, "is cut off")
+    try:
+        unread = array.reshape(-1).view(np.uint8).data
+        while unread:
+            size = os.preadv(descriptor, [unread], place["offset"] + skipped + array.nbytes - len(unread))
+            if not size:
+                raise BadArray(path, "is cut off")
+            unread = unread[size:]
+    finally:
+        os.close(descriptor)
     return array
 
 
