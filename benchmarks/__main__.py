@@ -7,7 +7,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import convert, corpora, loader, packs, review, scale, sources
+from benchmarks import convert, corpora, loader, packs, review, scale, sources, tokens
 
 PARTS = ("startup", "convert", "pipelines", "loader", "sources", "packs", "review", "scale")
 
@@ -38,6 +38,7 @@ def main() -> None:
         if "loader" in parts:
             loader.compare_with_lhotse(data[0], scratch)
             loader.time_large_manifest(scratch)
+            tokens.compare_with_audio(data[0], scratch)
         for corpus in data if "sources" in parts else ():
             sources.compare_with_folder(corpus, scratch, arguments.repeats)
         for corpus in data if "packs" in parts else ():

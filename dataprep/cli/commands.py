@@ -204,7 +204,12 @@ def export(arguments: Namespace) -> int:
     from dataprep.export.run import export_dataset
 
     splits = export_dataset(
-        arguments.out, arguments.dest, arguments.to, shard_size=arguments.shard_size, seed=arguments.seed
+        arguments.out,
+        arguments.dest,
+        arguments.to,
+        where=arguments.where,
+        shard_size=arguments.shard_size,
+        seed=arguments.seed,
     )
     counts = ", ".join(f"{split} {clips:,}" for split, clips in splits.items())
     _show(f"Exported {count(sum(splits.values()), 'clip')} to {arguments.dest} for {arguments.to}: {counts}")

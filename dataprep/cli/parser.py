@@ -100,6 +100,7 @@ def _make_parser(values: int | str) -> argparse.ArgumentParser:
     export = command("export", "write a dataset in another toolkit's form")
     export.add_argument("dest", metavar="DEST", help="a new or empty folder")
     export.add_argument("--to", required=True, metavar="NAME", help=", ".join(FORMATS))
+    export.add_argument("--where", metavar="CONDITION", help="only the clips that meet this, such as 'up_votes >= 2'")
     export.add_argument(
         "--shard-size", type=float, default=500, metavar="MB", help="for webdataset and parquet (default: 500)"
     )

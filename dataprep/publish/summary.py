@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dataprep.corrections.pending import pending_corrections
 from dataprep.dataset.codes import REASONS, WARNINGS, Advice
+from dataprep.dataset.columns import added_columns
 from dataprep.dataset.manifest import REJECTED, REPORT
 from dataprep.passes.convert.run import Convert
 from dataprep.passes.sequence import Tally
@@ -60,8 +61,9 @@ def summarize(
     splits = {name: split["clips"] for name, split in totals["splits"].items()}
     speakers = count(totals["speakers"], "speaker") if totals["speakers"] else "speakers unknown"
     pipeline = description["pipeline"]
+    columns = added_columns(description)
     warned = counted(totals["warnings"], WARNINGS, lambda code: warning_remedy(code, pipeline, out))
-    rejected = counted(totals["rejected"], REASONS, lambda code: rejection_remedy(code, pipeline, out))
+    rejected = counted(totals["rejected"], REASONS, lambda code: rejection_remedy(code, pipeline, out, columns))
     lines = [
         f"Prepared {count(totals['clips'], 'clip')} in {out}: {length(totals['seconds'])}, {speakers}",
         "",
