@@ -98,7 +98,6 @@ class Index:
         self.texts: list[TextBlock] = []  # what a search looks at
 
         self._add([], Kind.KEPT, np.empty((0, 2), np.int64), reasons=[])  # an empty dataset has every column too
-        rows: list[Any]
         for rows, lines in self._read(Kind.KEPT, self._fields):
             self._add(rows, Kind.KEPT, lines, reasons=[None] * len(rows))
         self._add_rejections()
@@ -183,7 +182,7 @@ class Index:
                     raise self._damaged(kind, error) from None
                 yield rows, np.stack([offsets, sizes], axis=1)[is_row]
 
-    def _add(self, rows: list[_Fields], kind: Kind, lines: NDArray[np.int64], *, reasons: list[str | None]) -> None:
+    def _add(self, rows: list[Any], kind: Kind, lines: NDArray[np.int64], *, reasons: list[str | None]) -> None:
         chunk: dict[str, NDArray[Any]] = {
             "kind": np.full(len(rows), kind, np.int8),
             "line": lines,
