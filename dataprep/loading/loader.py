@@ -8,7 +8,7 @@ from torch.utils.data import DataLoader
 
 from dataprep.errors import UsageError
 from dataprep.loading.dataset import Item
-from dataprep.loading.order.position import Pass
+from dataprep.loading.order.position import EpochPass
 from dataprep.loading.order.samplers import AlreadyDistributed, ScheduleSampler
 from dataprep.loading.reading.batches import NOT_A_DATASET, Batches
 from dataprep.loading.reading.reader import Reader
@@ -77,7 +77,7 @@ class AudioLoader(DataLoader[Item]):
         planned = self._schedule.position.planned
         return self._run_pass(chosen=planned if planned and planned.chosen else None)
 
-    def _run_pass(self, chosen: Pass | None) -> Iterator[Any]:
+    def _run_pass(self, chosen: EpochPass | None) -> Iterator[Any]:
         """Nothing starts before the first batch is asked for, since Lightning calls `iter` before `set_epoch`."""
         schedule = self._schedule
         rank = schedule.ranks.rank()

@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 
 
-class Progress(msgspec.Struct, frozen=True):
+class UpdateProgress(msgspec.Struct, frozen=True):
     state: Literal["idle", "running", "done", "failed"] = "idle"
     output: str = ""
 
@@ -18,7 +18,7 @@ class Applier:
     """The update is a process of its own: it starts workers and handles signals, which a server's thread cannot."""
 
     def __init__(self, out: Path) -> None:
-        self.progress = Progress()
+        self.progress = UpdateProgress()
         self._command = [sys.executable, "-P", "-m", "dataprep", "update", str(out)]
         self._starting = threading.Lock()
 
@@ -26,7 +26,7 @@ class Applier:
         """Does nothing while an update is running."""
         with self._starting:
             if self.progress.state != "running":
-                self.progress = Progress("running")
+                self.progress = UpdateProgress("running")
                 threading.Thread(target=self._run, daemon=True).start()
 
     def _run(self) -> None:
@@ -37,8 +37,8 @@ class Applier:
             ) as update:
                 for line in update.stdout or ():
                     output += line.decode(errors="replace")
-                    self.progress = Progress("running", output)
+                    self.progress = UpdateProgress("running", output)
         except OSError as error:
-            self.progress = Progress("failed", f"The update could not be started: {error}")
+            self.progress = UpdateProgress("failed", f"The update could not be started: {error}")
         else:
-            self.progress = Progress("failed" if update.returncode else "done", output)
+            self.progress = UpdateProgress("failed" if update.returncode else "done", output)

@@ -14,7 +14,7 @@ from dataprep.dataset.manifest import Row
 from dataprep.errors import DataprepError
 from dataprep.files import taking_turns
 from dataprep.review.history import SavedCell, history_path, read_history, record, was_undone
-from dataprep.review.index import Index
+from dataprep.review.index import ReviewIndex
 
 _MOST_ATTEMPTS = 5
 
@@ -26,7 +26,7 @@ class Conflict(DataprepError):
 class Edits:
     """The table may be changed by other tabs, servers and programs, so call `refresh` before reading from this."""
 
-    def __init__(self, path: Path, index: Index) -> None:
+    def __init__(self, path: Path, index: ReviewIndex) -> None:
         self.table = Table(path)
         self.unmatched: list[Correction] = []
         self._by_clip: dict[tuple[str, str], list[Correction]] = {}  # by id and source

@@ -28,16 +28,20 @@ T = TypeVar("T")
 Value = TypeVar("Value", bound=Hashable)
 
 
-class Kind(IntEnum):
+class EntryKind(IntEnum):
     KEPT = 0
     REJECTED_CLIP = 1  # it has audio, and a limit or a correction left it out
     WITHOUT_AUDIO = 2
 
 
-FILES = {Kind.KEPT: MANIFEST, Kind.REJECTED_CLIP: f"{STATE}/{REJECTED_CLIPS}", Kind.WITHOUT_AUDIO: REJECTED}
+FILES = {
+    EntryKind.KEPT: MANIFEST,
+    EntryKind.REJECTED_CLIP: f"{STATE}/{REJECTED_CLIPS}",
+    EntryKind.WITHOUT_AUDIO: REJECTED,
+}
 
 
-class Entry(NamedTuple):
+class ListEntry(NamedTuple):
     """One line of the page's table. It has a clip, a rejection or both."""
 
     clip: Row | None
@@ -70,7 +74,7 @@ class Categories(Generic[Value]):
         return list(self._numbers)
 
 
-class Index:
+class ReviewIndex:
     """Entries are numbered: first the manifest's rows, then the rejections.
 
     It keeps its files open, so it stays whole when a run replaces them.
@@ -90,16 +94,16 @@ class Index:
             rename={attribute: name for name, attribute in self._attributes.items()},
         )
         self._measure_chunks: dict[str, list[NDArray[Any]]] = defaultdict(list)
-        self._descriptors: dict[Kind, int] = {}
+        self._descriptors: dict[EntryKind, int] = {}
         self._chunks: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self.categories: dict[str, Categories[Any]] = {
             name: Categories() for name in ("split", "speaker", "warnings", "reason")
         }
         self.texts: list[TextBlock] = []  # what a search looks at
 
-        self._add([], Kind.KEPT, np.empty((0, 2), np.int64), reasons=[])  # an empty dataset has every column too
-        for rows, lines in self._read(Kind.KEPT, self._fields):
-            self._add(rows, Kind.KEPT, lines, reasons=[None] * len(rows))
+        self._add([], EntryKind.KEPT, np.empty((0, 2), np.int64), reasons=[])  # an empty dataset has every column too
+        for rows, lines in self._read(EntryKind.KEPT, self._fields):
+            self._add(rows, EntryKind.KEPT, lines, reasons=[None] * len(rows))
         self._add_rejections()
 
         self.columns = {name: np.concatenate(self._chunks.pop(name)) for name in list(self._chunks)}
@@ -110,17 +114,17 @@ class Index:
     def __len__(self) -> int:
         return len(self.columns["kind"])
 
-    def entry(self, number: int) -> Entry:
-        kind = Kind(self.columns["kind"][number])
+    def entry(self, number: int) -> ListEntry:
+        kind = EntryKind(self.columns["kind"][number])
         offset, size = self.columns["line"][number]
         line = os.pread(self._descriptors[kind], size, offset)
         try:
-            if kind == Kind.KEPT:
-                return Entry(self._decode_row(line), None)
-            if kind == Kind.WITHOUT_AUDIO:
-                return Entry(None, msgspec.json.decode(line, type=Rejection))
+            if kind == EntryKind.KEPT:
+                return ListEntry(self._decode_row(line), None)
+            if kind == EntryKind.WITHOUT_AUDIO:
+                return ListEntry(None, msgspec.json.decode(line, type=Rejection))
             rejected = msgspec.json.decode(line, type=RejectedClip)
-            return Entry(rejected.clip, rejected.rejection)
+            return ListEntry(rejected.clip, rejected.rejection)
         except msgspec.DecodeError as error:
             raise self._damaged(kind, error) from None
 
@@ -137,33 +141,33 @@ class Index:
         return self._with_audio(np.flatnonzero(np.isin(self.columns["source_hash"], hashes))) if hashes else []
 
     def _with_audio(self, numbers: NDArray[np.intp]) -> list[int]:
-        return [int(number) for number in numbers if self.columns["kind"][number] != Kind.WITHOUT_AUDIO]
+        return [int(number) for number in numbers if self.columns["kind"][number] != EntryKind.WITHOUT_AUDIO]
 
     def _add_rejections(self) -> None:
         """rejected.jsonl says what was rejected. The state folder adds the whole row of those that have audio."""
         unclaimed: dict[Rejection, NDArray[np.int64]] = {}
-        for rejections, lines in self._read(Kind.WITHOUT_AUDIO, Rejection):
+        for rejections, lines in self._read(EntryKind.WITHOUT_AUDIO, Rejection):
             unclaimed.update(zip(rejections, lines, strict=True))
         with_clip: Any = msgspec.defstruct("IndexedRejection", [("rejection", Rejection), ("clip", self._fields)])
-        for rows, lines in self._read(Kind.REJECTED_CLIP, with_clip):
+        for rows, lines in self._read(EntryKind.REJECTED_CLIP, with_clip):
             is_current = [unclaimed.pop(row.rejection, None) is not None for row in rows]
             rows = list(compress(rows, is_current))
             reasons: list[str | None] = [row.rejection.reason for row in rows]
-            self._add([row.clip for row in rows], Kind.REJECTED_CLIP, lines[is_current], reasons=reasons)
+            self._add([row.clip for row in rows], EntryKind.REJECTED_CLIP, lines[is_current], reasons=reasons)
         if unclaimed:
             # The detail stands in for the text, so that a search finds it.
             fields = [
                 self._fields(rejection.id, rejection.source, raw_text=rejection.detail) for rejection in unclaimed
             ]
             reasons = [rejection.reason for rejection in unclaimed]
-            self._add(fields, Kind.WITHOUT_AUDIO, np.stack(list(unclaimed.values())), reasons=reasons)
+            self._add(fields, EntryKind.WITHOUT_AUDIO, np.stack(list(unclaimed.values())), reasons=reasons)
 
-    def _read(self, kind: Kind, row_type: type[T]) -> Iterator[tuple[list[T], NDArray[np.int64]]]:
+    def _read(self, kind: EntryKind, row_type: type[T]) -> Iterator[tuple[list[T], NDArray[np.int64]]]:
         """Chunks of rows, each with the offsets and sizes of their lines."""
         try:
             descriptor = os.open(self._out / FILES[kind], os.O_RDONLY)
         except (FileNotFoundError, PermissionError):
-            if kind == Kind.KEPT:
+            if kind == EntryKind.KEPT:
                 raise
             return
         self._descriptors[kind] = descriptor
@@ -182,7 +186,7 @@ class Index:
                     raise self._damaged(kind, error) from None
                 yield rows, np.stack([offsets, sizes], axis=1)[is_row]
 
-    def _add(self, rows: list[Any], kind: Kind, lines: NDArray[np.int64], *, reasons: list[str | None]) -> None:
+    def _add(self, rows: list[Any], kind: EntryKind, lines: NDArray[np.int64], *, reasons: list[str | None]) -> None:
         chunk: dict[str, NDArray[Any]] = {
             "kind": np.full(len(rows), kind, np.int8),
             "line": lines,
@@ -211,7 +215,7 @@ class Index:
         with np.errstate(divide="ignore", invalid="ignore"):
             return measures | {_RATE: characters / measures["duration"]}
 
-    def _damaged(self, kind: Kind, error: Exception) -> DataprepError:
+    def _damaged(self, kind: EntryKind, error: Exception) -> DataprepError:
         return DataprepError(
             f"{self._out / FILES[kind]} has a line that is not a valid row: {error}. "
             "Run `dataprep update` to write it again."

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from dataprep.errors import UsageError
 from dataprep.report.suspects import AUDIBLE_WARNINGS, OUTLIER_DEVIATIONS, find_oddities, scores_among
-from dataprep.review.index import Index, Kind
+from dataprep.review.index import EntryKind, ReviewIndex
 from dataprep.review.texts import searchable
 
 Mask = NDArray[np.bool_]
@@ -37,7 +37,7 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Finder:
     """Answers queries. It remembers each order and the last search, so that the next page costs little."""
 
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: ReviewIndex) -> None:
         self._index = index
         self._columns = index.columns
         self._orders: dict[tuple[str, bool], Numbers] = {}
@@ -65,7 +65,7 @@ class Finder:
             is_corrected[list(corrected)] = True
             fits &= is_corrected == (query.show == "corrected")
         elif query.show:
-            fits &= (self._columns["kind"] == Kind.KEPT) == (query.show == "kept")
+            fits &= (self._columns["kind"] == EntryKind.KEPT) == (query.show == "kept")
         for name, wanted in (("split", query.split), ("speaker", query.speaker), ("reason", query.reason)):
             if wanted:
                 fits &= self._for_each_entry(name, partial(eq, wanted))
@@ -132,7 +132,12 @@ class Finder:
         gravity = self._for_each_entry("warnings", self._gravity)
         oddness = np.max([oddity.deviations for oddity in self._oddities], axis=0)
         rank = np.select(
-            [kind == Kind.WITHOUT_AUDIO, kind == Kind.REJECTED_CLIP, gravity > 0, oddness > OUTLIER_DEVIATIONS],
+            [
+                kind == EntryKind.WITHOUT_AUDIO,
+                kind == EntryKind.REJECTED_CLIP,
+                gravity > 0,
+                oddness > OUTLIER_DEVIATIONS,
+            ],
             [1, 2, 3 + gravity, 3],
         )
         badness = self._badness()

@@ -18,7 +18,7 @@ from dataprep.listen.differences import mark_differences
 from dataprep.report.remedies import rejection_remedy
 from dataprep.report.suspects import other_text
 from dataprep.review.edits import Edits, is_writable
-from dataprep.review.index import FILES, Entry, Index, Kind
+from dataprep.review.index import FILES, EntryKind, ListEntry, ReviewIndex
 from dataprep.review.search import Finder, Query
 from dataprep.wording import count, length
 
@@ -41,13 +41,15 @@ class Workspace:
         self.out = out
         self.version = published_version(out)
         self._description = read_description(out)
-        self._index = Index(out, self._description)
-        self._lacks_rejected_clips = file_version(out / FILES[Kind.REJECTED_CLIP]) is None  # as in the first release
+        self._index = ReviewIndex(out, self._description)
+        self._lacks_rejected_clips = (
+            file_version(out / FILES[EntryKind.REJECTED_CLIP]) is None
+        )  # as in the first release
         self._finder = Finder(self._index)
         self._choices = {name: values[:_MOST_CHOICES] for name, values in self._finder.choices().items()}
         self.edits = Edits(corrections, self._index)
 
-        is_kept = self._index.columns["kind"] == Kind.KEPT
+        is_kept = self._index.columns["kind"] == EntryKind.KEPT
         seconds = float(np.nansum(self._index.measures["duration"][is_kept], dtype=float))
         self._size = f"{count(int(is_kept.sum()), 'clip')}, {length(seconds)}"
         if rejected := int((~is_kept).sum()):
@@ -163,7 +165,7 @@ def _own_text(clip: Row) -> str:
     return clip.raw_text or clip.text or ""
 
 
-def _is_pending(entry: Entry, changes: dict[str, str]) -> bool:
+def _is_pending(entry: ListEntry, changes: dict[str, str]) -> bool:
     """Whether the published clip differs from what its corrections ask for."""
     clip, rejection = entry
     assert clip is not None

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from dataprep.errors import UsageError
 from dataprep.loading.order import frameworks
 from dataprep.loading.order.mixing import Ints, Mix
-from dataprep.loading.order.position import Pass, Position
+from dataprep.loading.order.position import EpochPass, Position
 from dataprep.loading.order.ranks import Ranks, agree_on_seed
 from dataprep.loading.order.steps import Batching, Steps
 from dataprep.loading.seeds import random_seed
@@ -80,7 +80,7 @@ class Schedule:
         else:
             self.position.set_epoch(int(epoch))
 
-    def begin(self, world_size: int, chosen: Pass | None = None) -> Pass:
+    def begin(self, world_size: int, chosen: EpochPass | None = None) -> EpochPass:
         """Start a pass, now that the number of ranks is certain."""
         resumes = (chosen or self.position.current).batches > 0
         if resumes and self._world_size_of_state not in (None, world_size):
@@ -95,7 +95,7 @@ class Schedule:
             self._seed_is_shared = True
         return self._seed
 
-    def batches(self, started: Pass, *, ranks: list[int], world_size: int) -> Iterator[list[Pick]]:
+    def batches(self, started: EpochPass, *, ranks: list[int], world_size: int) -> Iterator[list[Pick]]:
         """The rest of a pass. At each step, it has one batch for each of `ranks`."""
         epoch = started.epoch
         seed = self.shared_seed(world_size)

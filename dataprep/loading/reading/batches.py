@@ -25,7 +25,7 @@ from dataprep.loading.order.schedule import Pick, Schedule
 from dataprep.loading.padding import padded_arrays
 from dataprep.loading.reading.augmenting import Augmenter
 from dataprep.loading.reading.buffers import copy_pcm, empty_batch
-from dataprep.loading.reading.fields import Fields
+from dataprep.loading.reading.fields import BatchFields
 from dataprep.loading.reading.frames import FrameGrid
 from dataprep.loading.reading.threads import share_among_threads
 from dataprep.loading.reading.tokens import Tokenizer
@@ -40,7 +40,7 @@ NOT_A_DATASET = (
 )
 
 
-class _Window(NamedTuple):
+class _ClipWindow(NamedTuple):
     """The part of a clip to read, and the seed of all that is random about it."""
 
     dataset: AudioDataset
@@ -61,7 +61,7 @@ class Batches(Dataset[Item]):
     transform: Callable[[Tensor], Tensor] | None
     features: Features | None
     tokenizer: Tokenizer | None
-    fields: Fields
+    fields: BatchFields
     grid: FrameGrid
     with_audio: bool
     collate_fn: Callable[[list[Item]], Any] | None
@@ -118,7 +118,7 @@ class Batches(Dataset[Item]):
         number = bisect_right(self._starts, clip) - 1
         return self.datasets[number], clip - self._starts[number]
 
-    def _window(self, pick: Pick) -> _Window:
+    def _window(self, pick: Pick) -> _ClipWindow:
         repeat, clip = divmod(pick.clip, len(self))
         dataset, position = self._locate(clip)
         row = dataset._row(position)
@@ -127,13 +127,13 @@ class Batches(Dataset[Item]):
         if self._batching.crop:
             length = min(length, self.augmenter.samples_needed_for(self._batching.crop))
         place = self.grid.draw(seed, spare_samples=row["num_samples"] - length)
-        return _Window(dataset, row, start=self.grid.sample_at(place), length=length, place=place, seed=seed)
+        return _ClipWindow(dataset, row, start=self.grid.sample_at(place), length=length, place=place, seed=seed)
 
     def _width(self, lengths: list[int]) -> int:
         width: int = round_up(max(self._batching.crop or 0, *lengths), self._batching.pad_multiple)
         return width
 
-    def _plain_batch(self, windows: list[_Window]) -> Batch:
+    def _plain_batch(self, windows: list[_ClipWindow]) -> Batch:
         lengths = [window.length for window in windows]
         channels = windows[0].row["channels"]
         dtype = np.int16 if self.send_int16 else np.float32
@@ -146,7 +146,7 @@ class Batches(Dataset[Item]):
             padded[:, window.length :] = 0
         return assemble([window.row for window in windows], torch.from_numpy(audio), lengths)
 
-    def _augmented_batch(self, windows: list[_Window]) -> Batch:
+    def _augmented_batch(self, windows: list[_ClipWindow]) -> Batch:
         clips: list[Floats] = [np.empty(0, np.float32)] * len(windows)
 
         def augment(places: Iterable[int]) -> None:
@@ -165,7 +165,7 @@ class Batches(Dataset[Item]):
         share_among_threads(pad, len(clips), samples=audio.size)
         return assemble([window.row for window in windows], torch.from_numpy(audio), lengths)
 
-    def _transformed_batch(self, windows: list[_Window]) -> Batch:
+    def _transformed_batch(self, windows: list[_ClipWindow]) -> Batch:
         batch = collate([self._item(window) for window in windows])
         lengths = batch["lengths"].tolist()
         width = self._width(lengths)
@@ -174,18 +174,18 @@ class Batches(Dataset[Item]):
         self._report_growth(windows, width)
         return batch
 
-    def _samples(self, window: _Window) -> Floats:
+    def _samples(self, window: _ClipWindow) -> Floats:
         samples = window.dataset._read_floats(window.row, start=window.start, length=window.length)
         return self.augmenter.change_audio(
             samples, sample_rate=window.row["sample_rate"], crop=self._batching.crop, seed=window.seed
         )
 
-    def _item(self, window: _Window) -> Item:
+    def _item(self, window: _ClipWindow) -> Item:
         audio = torch.from_numpy(np.ascontiguousarray(self._samples(window)))
         seed_global_generators(window.seed)
         return window.row | {"audio": self.transform(audio) if self.transform else audio}
 
-    def _whole_item(self, window: _Window) -> Item:
+    def _whole_item(self, window: _ClipWindow) -> Item:
         if self.with_audio:
             item = self._item(window)
         else:
@@ -197,11 +197,11 @@ class Batches(Dataset[Item]):
                 item[name] = torch.from_numpy(array)
         return item
 
-    def _array(self, window: _Window, name: str) -> NDArray[Any] | None:
+    def _array(self, window: _ClipWindow, name: str) -> NDArray[Any] | None:
         place = window.row.get(name)
         return place and read_array(window.dataset._folder, place, *self.grid.frames_at(window.place, name))
 
-    def _array_or_empty(self, window: _Window, name: str) -> NDArray[Any]:
+    def _array_or_empty(self, window: _ClipWindow, name: str) -> NDArray[Any]:
         array = self._array(window, name)
         if array is None and name not in self._reported_gaps:
             self._reported_gaps.add(name)
@@ -212,7 +212,7 @@ class Batches(Dataset[Item]):
             )
         return self.fields.empty[name] if array is None else array
 
-    def _report_growth(self, windows: list[_Window], width: int) -> None:
+    def _report_growth(self, windows: list[_ClipWindow], width: int) -> None:
         budget = self._batching.budget
         if budget is None or width * len(windows) <= budget or self._has_reported_growth:
             return
@@ -227,7 +227,7 @@ class Batches(Dataset[Item]):
                 stacklevel=2,
             )
 
-    def _add_the_rest(self, batch: Batch, windows: list[_Window]) -> None:
+    def _add_the_rest(self, batch: Batch, windows: list[_ClipWindow]) -> None:
         seeds = [window.seed for window in windows]
         for name in self.fields.listed:
             batch[name] = [field_of(window.row, name) for window in windows]

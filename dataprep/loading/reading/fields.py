@@ -15,13 +15,13 @@ from dataprep.loading.dataset import AudioDataset
 _ALWAYS_THERE = (*LISTED_FIELDS, "sample_rate")
 
 
-class Fields(NamedTuple):
+class BatchFields(NamedTuple):
     listed: list[str]
     arrays: Columns
     empty: dict[str, NDArray[Any]]  # what stands for each array where a clip has none
 
 
-def checked_fields(fields: str | Iterable[str], datasets: list[AudioDataset], tensors: Collection[str]) -> Fields:
+def checked_fields(fields: str | Iterable[str], datasets: list[AudioDataset], tensors: Collection[str]) -> BatchFields:
     """What to add to each batch, which has these `tensors` already. A name that no clip has is a mistake."""
     asked = [fields] if isinstance(fields, str) else list(fields)
     names = [name for name in asked if name not in _ALWAYS_THERE]
@@ -47,14 +47,14 @@ def checked_fields(fields: str | Iterable[str], datasets: list[AudioDataset], te
         for name in arrays.keys() & dataset._arrays.keys():
             if place := row.get(name):
                 empty[name] = np.empty((0, *place["shape"][1:]), place["dtype"])
-    return Fields([name for name in names if name not in arrays], arrays, empty)
+    return BatchFields([name for name in names if name not in arrays], arrays, empty)
 
 
-def arrays_of_items(datasets: list[AudioDataset], *, with_timed: bool) -> Fields:
+def arrays_of_items(datasets: list[AudioDataset], *, with_timed: bool) -> BatchFields:
     """For a collate_fn, which is given all that a clip has."""
     columns = {name: column for dataset in datasets for name, column in dataset._arrays.items()}
     names = [name for name, column in columns.items() if with_timed or not column.per_second]
-    return Fields([], _arrays_among(names, datasets), {})
+    return BatchFields([], _arrays_among(names, datasets), {})
 
 
 def _arrays_among(names: list[str], datasets: list[AudioDataset]) -> Columns:
