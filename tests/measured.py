@@ -81,6 +81,13 @@ class Spectrum(dataprep.Pass):
         return [{"spectrum": np.array([[1 + 2j]], np.complex64)} for _ in clips]
 
 
+class Picky(dataprep.Pass):
+    columns = {"ratio": float}
+
+    def run(self, clips):
+        return [{"ratio": 1 / int(clip.fields["id"])} for clip in clips]
+
+
 class Named(dataprep.Pass):
     def __init__(self, names: list[str]):
         self.columns = dict.fromkeys(names, int)

@@ -17,7 +17,8 @@ def field_of(row: Mapping[str, Any], name: str) -> Any:
         return row[name]
     if name == _RATE:
         return speaking_rate(row.get("text"), row.get("duration", 0))
-    return (row.get("extra") or {}).get(name.removeprefix(EXTRA))
+    extra = row.get("extra") or {}
+    return extra.get(name.removeprefix(EXTRA), extra.get(name))  # a corpus may have the prefix in a name of its own
 
 
 class SeenNames:
@@ -32,7 +33,7 @@ class SeenNames:
         self._extra.update(row.get("extra") or ())
 
     def __contains__(self, name: str) -> bool:
-        return name in self._fields or name.removeprefix(EXTRA) in self._extra
+        return name in self._fields or name in self._extra or name.removeprefix(EXTRA) in self._extra
 
     def names(self) -> set[str]:
         return self._fields | self._extra | {EXTRA + name for name in self._extra}

@@ -1,5 +1,6 @@
 import io
 import json
+import sys
 import tarfile
 
 import numpy as np
@@ -78,6 +79,21 @@ def test_nemo_gets_columns_and_names_arrays(measured, codes, to, out):
     assert entries["09"] | values_of(9) | {"extra": {"accent": "far north", "up_votes": "9"}} == entries["09"]
     assert all(np.array_equal(np.load(entries[id]["codes"]), codes[id]) for id in codes)
     assert not {"codes", "score"} & entries["03"].keys()
+
+
+def test_a_corpuss_column_can_be_asked_for_after_a_round_trip(measured, out, tmp_path):
+    dataprep.export_dataset(measured, out, "nemo")
+    dataprep.prepare(out, tmp_path / "again", jobs=1)
+    assert dataprep.export_dataset(tmp_path / "again", tmp_path / "to", "nemo", where="extra.up_votes < 2") == {
+        "train": 2
+    }
+
+
+def test_without_pyarrow_huggingface_names_what_it_leaves_out(measured, out, monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    dataprep.export_dataset(measured, out, "huggingface")
+    assert "beats, codes, count" in caplog.text
+    assert list(rows(out / "train", "metadata.jsonl")[0])[-2:] == ["duration", "extra"]
 
 
 def test_a_name_that_a_toolkit_would_misread_is_changed(tmp_path, caplog):

@@ -92,7 +92,7 @@ def audio_folder(job: Job) -> None:
         require_pyarrow("some ids or texts look like dates, and stay text only in a Parquet table. Writing one")
     elif misread and not has_pyarrow():
         lost, hint = ", ".join(sorted(misread)), install_hint("parquet")
-        log.warning("%s is left out: only a Parquet table keeps its type. That needs pyarrow. %s", lost, hint)
+        log.warning("left out, since only a Parquet table keeps their types: %s. That needs pyarrow. %s", lost, hint)
         kinds = {name: kind for name, kind in kinds.items() if name not in misread}
         misread = set()
 
