@@ -42,9 +42,8 @@ class Workspace:
         self.version = published_version(out)
         self._description = read_description(out)
         self._index = ReviewIndex(out, self._description)
-        self._lacks_rejected_clips = (
-            file_version(out / FILES[EntryKind.REJECTED_CLIP]) is None
-        )  # as in the first release
+        # The first release wrote no such file.
+        self._lacks_rejected_clips = file_version(out / FILES[EntryKind.REJECTED_CLIP]) is None
         self._finder = Finder(self._index)
         self._choices = {name: values[:_MOST_CHOICES] for name, values in self._finder.choices().items()}
         self.edits = Edits(corrections, self._index)
