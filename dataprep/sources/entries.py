@@ -10,7 +10,7 @@ from dataprep.sources.pcm import Pcm
 
 START_BYTES = 12  # enough to tell the format of audio
 
-Kind = Literal["tar", "compressed tar", "zip", "parquet"]
+Kind = Literal["tar", "compressed tar", "zip", "parquet"]  # an Arrow file counts as the last
 
 
 class Address(Struct, frozen=True, gc=False, array_like=True, omit_defaults=True):

@@ -43,7 +43,7 @@ def check_data(data: StrPath) -> None:
         return
     if os.path.isfile(data) and may_be_piece(os.fspath(data)):
         raise UsageError(f"{data} is one piece of an archive. Name the folder that holds all the pieces.")
-    problem = "is a file, but not tar, zip or Parquet" if os.path.exists(data) else "does not exist"
+    problem = "is a file, but not tar, zip, Parquet or Arrow" if os.path.exists(data) else "does not exist"
     raise UsageError(f"{data} {problem}. Name the folder or archive that holds the recordings.")
 
 

@@ -25,7 +25,7 @@ from dataprep.spill.records import BLOCK_BYTES, decoder_for, encode_record
 T = TypeVar("T")
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 
-INDEX_VERSION = 2  # raise it when a scan would find or copy something else
+INDEX_VERSION = 3  # raise it when a scan would find or copy something else
 _OFFSET_BYTES = 8
 
 

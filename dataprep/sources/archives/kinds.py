@@ -8,12 +8,13 @@ from typing import BinaryIO
 from dataprep.errors import DataprepError, install_hint
 from dataprep.sources.archives.base import Archive
 
-_NAME = re.compile(r"\.(?:tar(?:\.(?:gz|bz2|xz))?|tgz|tbz2?|txz|zip|parquet)$", re.IGNORECASE)
+_NAME = re.compile(r"\.(?:tar(?:\.(?:gz|bz2|xz))?|tgz|tbz2?|txz|zip|parquet|arrow)$", re.IGNORECASE)
+_MAPPED_COPY = re.compile(r"(?:^|/)cache-[0-9a-f]{16}[^/]*\.arrow$")  # what `Dataset.map` leaves beside the data
 
 
 def is_archive(name: str) -> bool:
     """A Parquet file counts, though it may turn out to be only a table."""
-    return _NAME.search(name[-8:]) is not None
+    return _NAME.search(name[-8:]) is not None and not _MAPPED_COPY.search(name)
 
 
 def is_parquet(name: str) -> bool:
@@ -36,12 +37,13 @@ def without_archive_extension(name: str) -> str:
 
 def open_archive(file: BinaryIO, name: str, size: int) -> Archive:
     # Each is imported only where it is used, so that a plain folder does not pay for them.
-    if is_parquet(name):
+    if name.lower().endswith((".parquet", ".arrow")):
         if not can_read_parquet():
             raise DataprepError(f"reading {name} needs pyarrow. {install_hint('parquet')}")
+        from dataprep.sources.archives.arrow import Arrow
         from dataprep.sources.archives.parquet import Parquet
 
-        return Parquet(file, name, size)
+        return (Parquet if is_parquet(name) else Arrow)(file, name, size)
     from dataprep.sources.archives.tar import Tar
     from dataprep.sources.archives.zip import Zip
 
