@@ -1,0 +1,1 @@
+"""The text of a book, as a reader would speak it."""
