@@ -1,18 +1,24 @@
 """The cheap half of aligning: match a script to what was heard, and make its sentences the recording's clips."""
 
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import msgspec
 
 from dataprep.corpus.records import Clip
-from dataprep.execution.journal import Results
+from dataprep.execution.journal import ResultFile, Results
 from dataprep.execution.tasks import Result, Task, make_key
 from dataprep.listen.align import VERSION, align_script, script_refusal
+from dataprep.listen.coverage import Coverage
 from dataprep.listen.records import Alignment, Hearing, Sentence, Unaligned, Unspoken
 from dataprep.passes.listening.samples import spoken_language
 from dataprep.passes.listening.segments import part_of, reject, replace_clips
-from dataprep.stages.items import Item, Stage
+from dataprep.spill.hashes import hash_text
+from dataprep.spill.records import RecordFile
+from dataprep.stages.items import Item, Stage, in_batches
 from dataprep.stages.overview import Overview
+from dataprep.stages.stage import Tally, Workshop
 from dataprep.wording import clock_time, count, length
 
 _COST_A_LETTER = 60
@@ -23,6 +29,13 @@ class Script(msgspec.Struct, frozen=True):
     text: str
     language: str | None
     hearing: Hearing | None  # None where the model cannot read the text
+
+
+class _Shared(NamedTuple):
+    """What no recording speaks of a script that several share."""
+
+    unspoken: dict[str, list[Unspoken]]  # by the id of the recording's clip that reports it
+    words_spoken: int
 
 
 class Align(Stage[Script]):
@@ -37,6 +50,7 @@ class Align(Stage[Script]):
         self._pipeline = overview.request.recipe.pipeline
         self._model = overview.models["ctc"]
         self._refusals: list[str] = []
+        self._shared: dict[int, _Shared] = {}  # by the script's hash
         self._scripts = 0
         self._words_kept = 0
         self._words_left = 0
@@ -48,12 +62,10 @@ class Align(Stage[Script]):
     def _clip_tasks(self, item: Item) -> list[tuple[Clip, Task[Script]]]:
         tasks = []
         cut = self._pipeline.cut
-        for clip in item.recording.clips:
-            if item.hearings and clip.id in item.hearings:
-                language = spoken_language(clip, self._pipeline)
-                script = Script(clip.text or "", language, item.hearings[clip.id])
-                key = make_key(VERSION, self._model.revision, script, cut.min_seconds, cut.max_seconds)
-                tasks.append((clip, Task(key, _COST_A_LETTER * len(script.text), item.recording.file.name, script)))
+        for clip in _clips_to_align(item):
+            script = Script(clip.text or "", spoken_language(clip, self._pipeline), (item.hearings or {})[clip.id])
+            key = make_key(VERSION, self._model.revision, script, cut.min_seconds, cut.max_seconds)
+            tasks.append((clip, Task(key, _COST_A_LETTER * len(script.text), item.recording.file.name, script)))
         return tasks
 
     def run(self, task: Task[Script]) -> Result:
@@ -70,6 +82,28 @@ class Align(Stage[Script]):
                 max_seconds=self._pipeline.cut.max_seconds,
             )
         return Result(msgspec.json.encode(alignment))
+
+    def do_work(self, items: RecordFile[Item], workshop: Workshop) -> tuple[ResultFile, Tally]:
+        results, tally = super().do_work(items, workshop)
+        self._shared = self._cover_shared_scripts(items, results)
+        self._words_kept = sum(shared.words_spoken for shared in self._shared.values())
+        return results, tally
+
+    def _cover_shared_scripts(self, items: RecordFile[Item], all_results: ResultFile) -> dict[int, _Shared]:
+        """A chapter leaves out the rest of the book, so only all chapters together tell what is not spoken."""
+        uses = Counter(hash_text(clip.text or "") for item in items for clip in _clips_to_align(item))
+        if uses.total() == len(uses):
+            return {}
+        coverages: dict[int, Coverage] = {}
+        for batch in in_batches(items):
+            results = all_results.find(self.result_keys(batch))
+            for clip, task in (pair for item in batch for pair in self._clip_tasks(item)):
+                script = hash_text(task.input.text)
+                alignment = msgspec.json.decode(results[task.key], type=Alignment)
+                if uses[script] > 1 and not alignment.refusal:
+                    coverages[script] = coverages.get(script) or Coverage(task.input.text)
+                    coverages[script].add(clip.id, alignment)
+        return {script: _Shared(covered.unspoken(), covered.words_spoken()) for script, covered in coverages.items()}
 
     def apply(self, item: Item, results: Results) -> None:
         parts = {}
@@ -92,17 +126,21 @@ class Align(Stage[Script]):
                 fields["words"] = sentence.words
             item.fields[clip.id] = fields
             clips.append(clip)
-            self._words_kept += len(sentence.text.split())
         return clips
 
     def _account_for_the_rest(self, item: Item, clip: Clip, alignment: Alignment) -> None:
+        shared = self._shared.get(hash_text(clip.text or ""))
+        unspoken = shared.unspoken.get(clip.id, []) if shared else alignment.unspoken
+        if not shared:
+            self._words_kept += sum(len(sentence.text.split()) for sentence in alignment.sentences)
         if alignment.refusal:
             self._refusals.append(f"{item.recording.file.name} was not aligned. {alignment.refusal}")
-            reject(item, clip, "unspoken_text", [f"all of its script. {alignment.refusal}"])
+            if not shared:
+                reject(item, clip, "unspoken_text", [f"all of its script. {alignment.refusal}"])
             reject(item, clip, "unaligned_audio", [f"all of the recording. {alignment.refusal}"])
-        reject(item, clip, "unspoken_text", map(_describe_unspoken, alignment.unspoken))
+        reject(item, clip, "unspoken_text", map(_describe_unspoken, unspoken))
         reject(item, clip, "unaligned_audio", map(_describe_unaligned, alignment.unaligned))
-        self._words_left += sum(len(passage.text.split()) for passage in alignment.unspoken)
+        self._words_left += sum(len(passage.text.split()) for passage in unspoken)
         self._seconds_left += sum(speech.end - speech.start for speech in alignment.unaligned)
 
     def notes(self) -> list[str]:
@@ -117,6 +155,10 @@ class Align(Stage[Script]):
             left = f", and {length(self._seconds_left)} of speech matched no text" if self._seconds_left else ""
             notes.append(f"Aligning found {self._words_kept:,} of the {words} of script{left}.")
         return notes
+
+
+def _clips_to_align(item: Item) -> Iterator[Clip]:
+    return (clip for clip in item.recording.clips if item.hearings and clip.id in item.hearings)
 
 
 def _describe_unspoken(passage: Unspoken) -> str:
