@@ -7,9 +7,9 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import convert, corpora, loader, packs, review, scale, sources, tokens
+from benchmarks import convert, corpora, loader, packs, passes, review, scale, sources, tokens
 
-PARTS = ("startup", "convert", "pipelines", "loader", "sources", "packs", "review", "scale")
+PARTS = ("startup", "convert", "pipelines", "loader", "sources", "packs", "passes", "review", "scale")
 
 
 def main() -> None:
@@ -43,6 +43,8 @@ def main() -> None:
             sources.compare_with_folder(corpus, scratch, arguments.repeats)
         for corpus in data if "packs" in parts else ():
             packs.compare_with_loose(corpus, scratch, arguments.repeats)
+        if "passes" in parts:
+            passes.time_passes(scratch, (50_000, 500_000))
         if "review" in parts:
             (scratch / "review").mkdir()
             review.time_review(scratch / "review")

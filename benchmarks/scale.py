@@ -11,12 +11,13 @@ import soundfile
 
 from benchmarks.corpora import speech
 from benchmarks.timing import DATAPREP, Timing, run
+from dataprep.audio.write import wav_header
 
 _SENTENCE = "Clip {} says about as much as a usual sentence does, which is some ninety characters."
 _SHARDS = 20
 
 
-def _tiny_clips(data: Path, clips: int) -> None:
+def tiny_clips(data: Path, clips: int, *, are_distinct: bool = False) -> None:
     """50 ms each, a thousand to a speaker, with one table of transcripts."""
     data.mkdir()
     with (data / "metadata.csv").open("w") as table:
@@ -24,11 +25,12 @@ def _tiny_clips(data: Path, clips: int) -> None:
         for number in range(clips):
             speaker = f"speaker-{number // 1000:04}"
             path = data / speaker / f"clip-{number:07}.wav"
-            if number % 1000:
+            if number % 1000 and not are_distinct:
                 os.link(path.with_name(f"clip-{number // 1000 * 1000:07}.wav"), path)
             else:
-                path.parent.mkdir()
-                soundfile.write(path, np.random.default_rng(number).uniform(-0.3, 0.3, 800), 16000)
+                path.parent.mkdir(exist_ok=True)
+                samples = np.random.default_rng(number).integers(-10_000, 10_000, 800, np.int16)
+                path.write_bytes(wav_header(16000, 1, len(samples)) + samples.tobytes())
             table.write(f'{speaker}/{path.name},{speaker},"{_SENTENCE.format(number)}"\n')
 
 
@@ -37,7 +39,7 @@ def time_growth(scratch: Path, sizes: Sequence[int]) -> None:
     for clips in sizes:
         print(f"\n{clips:,} tiny transcribed clips")
         data = scratch / f"tiny-{clips}"
-        _tiny_clips(data, clips)
+        tiny_clips(data, clips)
         timings[clips] = _time_runs(data, scratch / f"tiny-{clips}-out", clips)
         for name, timing in timings[clips].items():
             print(
