@@ -82,12 +82,11 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
 
     def get(self, name: str) -> Any:
         """A field, a pass's column, or else a column of the corpus, which `extra.NAME` always means. Or None."""
-        if name in FIELDS:
-            value = getattr(self, name)
-            return None if value is msgspec.UNSET else value
+        if name in FIELDS and (value := getattr(self, name)) is not msgspec.UNSET:
+            return value
         if self.columns and name in self.columns:
             return self.columns[name]
-        return self.extra.get(name.removeprefix("extra."))
+        return self.extra.get(name.removeprefix("extra."), self.extra.get(name))
 
     def has(self, name: str) -> bool:
         """Whether the row holds this field or column of a pass, even as null."""

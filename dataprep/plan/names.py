@@ -51,9 +51,8 @@ def check_names_in_use(
     uses = [*limited.items(), *(("select.where", name) for name in (condition.names if condition else ()))]
     uses += [(f"the pass {declared.use}", name) for declared in passes for name in declared.needs]
     for user, name in uses:
-        if name in not_made and name not in brought.measured:
-            own = f" The corpus's own column is extra.{name}." if name in brought.own else ""
-            raise UsageError(f"{user} needs {name}, which no clip has. {not_made[name]}{own}")
+        if name in not_made and name not in brought.measured and name not in brought.own:
+            raise UsageError(f"{user} needs {name}, which no clip has. {not_made[name]}")
     _check_passes(passes, known, brought)
     numbers = {*NUMBER_FIELDS, *(name for name, column in columns.items() if column.is_number)}
     numbers.update(name for name in _both_ways(brought.numbers) if name not in FIELDS and name not in columns)
@@ -69,7 +68,7 @@ def _gather(recordings: Iterable[Recording]) -> _Brought:
     brought = _Brought()
     for recording in recordings:
         if earlier := recording.earlier:
-            brought.measured.update(name for name in OF_OLDER_FORMATS if earlier.row.get(name) is not None)
+            brought.measured.update(name for name in OF_OLDER_FORMATS if earlier.row.has(name))
         for clip in recording.clips:
             for name, value in (clip.extra or {}).items():
                 brought.own.setdefault(name, clip.id)
