@@ -12,7 +12,7 @@ from dataprep.audio.cut import cut_at_pauses
 from dataprep.listen.languages import language_code, language_name
 from dataprep.listen.models import read_json
 from dataprep.listen.records import RATE, Floats, Model, Progress, Samples, Speech, Transcript
-from dataprep.listen.whisper.decoding import Request, decode, load_network
+from dataprep.listen.whisper.decoding import DecodingRequest, decode, load_network
 from dataprep.listen.whisper.faults import NO_SPEECH, why_invented
 from dataprep.listen.whisper.features import SECONDS, log_mel
 from dataprep.listen.whisper.tokens import Tokens
@@ -83,7 +83,7 @@ class Transcriber:
         requests = []
         for piece in pieces:
             most_tokens = min(self._tokens.most, 16 + _TOKENS_A_SECOND * len(piece.samples) // RATE)
-            requests.append(Request(log_mel(piece.samples, self._bands), piece.language, most_tokens))
+            requests.append(DecodingRequest(log_mel(piece.samples, self._bands), piece.language, most_tokens))
         transcripts = []
         for piece, decoded in zip(pieces, decode(requests, self.network, self._tokens), strict=True):
             if refusal := why_invented(decoded, seconds=len(piece.samples) / RATE):

@@ -32,7 +32,7 @@ _SIGNS = "$€£¥₹₽₩₺¢%‰°#№§+±×*=~<>^"
 _DASHES = "-‐‑–—−~"
 
 
-class Context(NamedTuple):
+class NumberContext(NamedTuple):
     """The text on both sides of a number."""
 
     before: str
@@ -47,25 +47,25 @@ class Context(NamedTuple):
         return found[1] if found else ""
 
 
-def has_scale_after(context: Context) -> bool:
+def has_scale_after(context: NumberContext) -> bool:
     return _SCALE.match(context.after) is not None
 
 
-def has_ending_attached(context: Context, code: str) -> bool:
+def has_ending_attached(context: NumberContext, code: str) -> bool:
     """As in "1990's", "5-й" or "3-cü": the words would have to change to take that ending."""
     if code == "en":
         return re.match(r"['’]s\b", context.after) is not None
     return re.match(r"-[^\W\d]{1,3}\b", context.after) is not None
 
 
-def is_dotted_ordinal(digits: str, context: Context, code: str) -> bool:
+def is_dotted_ordinal(digits: str, context: NumberContext, code: str) -> bool:
     """In "am 3. Mai", the ordinal's ending depends on the sentence."""
     if following := re.match(r"\. (\S)", context.after):
         return len(digits) < 3 or following[1].islower()
     return code == "de" and context.after.startswith(".") and context.last_word().lower() in _BEFORE_A_GERMAN_ORDINAL
 
 
-def is_part_of_more(context: Context, code: str) -> bool:
+def is_part_of_more(context: NumberContext, code: str) -> bool:
     """Whether it belongs with a sign or another number, as in "5-10", "555 0100" or "20°", or is glued to a word."""
     if re.search(rf"\d\s?[{_DASHES})]?\s?$|[{_SIGNS}]\s?$", context.before):
         return True
@@ -81,20 +81,20 @@ def may_be_a_year(number: int, code: str) -> bool:
     return code in _READ_YEARS_IN_HUNDREDS and 1100 <= number < 2100
 
 
-def is_surely_a_year(context: Context, code: str) -> bool:
+def is_surely_a_year(context: NumberContext, code: str) -> bool:
     if _COUNTED_THINGS.fullmatch(context.next_word()):
         return False
     ends_a_date = code == "en" and re.search(r"\b[A-Z][a-z]+\.? \d\d?(?:st|nd|rd|th)?, $", context.before)
     return bool(ends_a_date) or context.last_word().lower() in _BEFORE_A_YEAR.get(code, ())
 
 
-def may_be_a_day(number: int, context: Context, code: str) -> bool:
+def may_be_a_day(number: int, context: NumberContext, code: str) -> bool:
     """The "3" of "May 3" is read as an ordinal."""
     neighbours = [word.lower() for word in (context.last_word(), context.next_word()) if word.istitle()]
     return code == "en" and number <= 31 and any(word in _MONTHS["en"] for word in neighbours)
 
 
-def may_be_a_code(digits: str, context: Context, code: str) -> bool:
+def may_be_a_code(digits: str, context: NumberContext, code: str) -> bool:
     """People read a telephone, room or model number digit by digit or in pairs, and only an amount in full."""
     if len(digits) < 3:
         return False

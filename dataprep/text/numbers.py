@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from dataprep.text import number_context
 from dataprep.text.languages import parse_language
-from dataprep.text.number_context import Context
+from dataprep.text.number_context import NumberContext
 from dataprep.text.number_words import NoWords, NumberWords, number_words
 
 _MOST_DIGITS = 15
@@ -51,7 +51,7 @@ def spell_and_judge(text: str, language: str) -> Spelled:
     def replace(match: re.Match[str]) -> str:
         nonlocal is_guessed
         before = text[max(match.start() - _CONTEXT_LENGTH, 0) : match.start()]
-        context = Context(before, after=text[match.end() : match.end() + _CONTEXT_LENGTH])
+        context = NumberContext(before, after=text[match.end() : match.end() + _CONTEXT_LENGTH])
         try:
             spelled = _spell(match, context, words)
         except NoWords:
@@ -88,7 +88,7 @@ def _pattern(words: NumberWords) -> re.Pattern[str]:
     )
 
 
-def _spell(match: re.Match[str], context: Context, words: NumberWords) -> Spelled:
+def _spell(match: re.Match[str], context: NumberContext, words: NumberWords) -> Spelled:
     touches_letters = re.search("[A-Za-z]$", context.before) and not match["minus"]
     if touches_letters or re.match(f"[A-Za-z{_POWERS_AND_FRACTIONS}]", context.after):
         raise NoWords  # mp3, 5k, 2²
@@ -169,7 +169,7 @@ def _amount(numeral: _Numeral, words: NumberWords) -> Spelled:
     return Spelled(text, is_guessed=numeral.is_guessed or has_idle_zero or is_inflected)
 
 
-def _money(numeral: _Numeral, context: Context, words: NumberWords, *, symbol: str, scale: str | None) -> Spelled:
+def _money(numeral: _Numeral, context: NumberContext, words: NumberWords, *, symbol: str, scale: str | None) -> Spelled:
     if scale:
         amount = _amount(numeral, words)
         return amount._replace(text=f"{amount.text}{scale} {words.currency(symbol)}")
@@ -181,7 +181,7 @@ def _money(numeral: _Numeral, context: Context, words: NumberWords, *, symbol: s
     return Spelled(text, is_guessed=numeral.is_guessed or may_be_pesos or is_inflected)
 
 
-def _bare_number(digits: str, context: Context, words: NumberWords) -> Spelled:
+def _bare_number(digits: str, context: NumberContext, words: NumberWords) -> Spelled:
     """Digits alone need not be an amount."""
     number = int(digits)
     code = words.code

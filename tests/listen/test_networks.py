@@ -11,8 +11,8 @@ from dataprep.listen.check import MISMATCH_LIMIT, Checker, judge
 from dataprep.listen.ctc.alphabet import Alphabet
 from dataprep.listen.ctc.frames import frames_from
 from dataprep.listen.ctc.listener import Listener
-from dataprep.listen.ctc.onnx_network import OnnxNetwork
-from dataprep.listen.ctc.torch_network import TorchNetwork
+from dataprep.listen.ctc.onnx_network import OnnxCtc
+from dataprep.listen.ctc.torch_network import TorchCtc
 from dataprep.listen.models import fetch_model
 from dataprep.listen.records import RATE, Speech
 
@@ -47,8 +47,8 @@ def noise(seconds):
 )
 def test_our_graph_agrees_with_transformers(tmp_path, family, settings):
     model = tiny_model(tmp_path, family, **settings)
-    ours, theirs = Listener(model, "cpu", threads=1).network, TorchNetwork(model, "cpu", threads=1)
-    assert isinstance(ours, OnnxNetwork) and ours.stride == theirs.stride == 320
+    ours, theirs = Listener(model, "cpu", threads=1).network, TorchCtc(model, "cpu", threads=1)
+    assert isinstance(ours, OnnxCtc) and ours.stride == theirs.stride == 320
     [found], [expected] = ours.logits([noise(1.01)]), theirs.logits([noise(1.01)])
     assert found.shape == expected.shape
     assert np.std(found - expected) < 0.05 * np.std(expected - expected.mean(axis=0))
@@ -60,7 +60,7 @@ def test_weights_are_read_in_each_format(tmp_path, kind):
     network.bfloat16().float().save_pretrained(tmp_path)
 
     def logits():
-        return OnnxNetwork(fetch_model(str(tmp_path), "ctc", "listen.ctc_model"), threads=1).logits([noise(0.5)])
+        return OnnxCtc(fetch_model(str(tmp_path), "ctc", "listen.ctc_model"), threads=1).logits([noise(0.5)])
 
     expected = logits()
     (tmp_path / "model.safetensors").unlink()
@@ -75,9 +75,9 @@ def test_weights_are_read_in_each_format(tmp_path, kind):
 
 def test_the_product_for_cpus_without_vnni_gives_the_same_sums(tmp_path, monkeypatch):
     model = tiny_model(tmp_path, "Wav2Vec2")
-    expected = OnnxNetwork(model, threads=1).logits([noise(1)])
+    expected = OnnxCtc(model, threads=1).logits([noise(1)])
     monkeypatch.setattr("dataprep.listen.onnx_graph._signed_products_overflow", lambda: True)
-    np.testing.assert_array_equal(OnnxNetwork(model, threads=1).logits([noise(1)]), expected)
+    np.testing.assert_array_equal(OnnxCtc(model, threads=1).logits([noise(1)]), expected)
 
 
 def test_another_family_and_alphabet_works_through_transformers(tmp_path):
@@ -91,7 +91,7 @@ def test_batches_give_each_clip_its_own_frames(tmp_path):
     """This is the code that a GPU runs."""
     model = tiny_model(tmp_path, "Wav2Vec2", **LARGE)
     listener = Listener(model, "cpu", threads=1)
-    listener.network = TorchNetwork(model, "cpu", threads=1)
+    listener.network = TorchCtc(model, "cpu", threads=1)
     clips = [noise(seconds) for seconds in (1, 30, 0.94, 0.1, 11)]
     alone = listener.hear(clips)
     listener.batch_samples = 40 * RATE

@@ -5,10 +5,10 @@ import pytest
 
 from dataprep.listen.records import RATE, Speech
 from dataprep.listen.transcribe import Transcriber
-from dataprep.listen.whisper.decoding import Decoded
+from dataprep.listen.whisper.decoding import Decoding
 from dataprep.listen.whisper.faults import LOOP, NO_SPEECH, why_invented
 from dataprep.listen.whisper.features import log_mel
-from dataprep.listen.whisper.torch_network import TorchNetwork
+from dataprep.listen.whisper.torch_network import TorchWhisper
 from tests.listen.made_up import letters, story
 from tests.listen.voice import read_aloud, say
 
@@ -74,7 +74,7 @@ def test_over_thirty_seconds_of_speech_is_heard_in_pieces(transcriber):
 def test_batches_under_torch_give_the_same_texts(transcriber, asr_model):
     """This is the code that a GPU runs."""
     batched = Transcriber(asr_model, "cpu")
-    batched.network = TorchNetwork(asr_model, "cpu", threads=1)
+    batched.network = TorchWhisper(asr_model, "cpu", threads=1)
     batched.network.batch_size = 2
     clips = [Speech(say(SENTENCES[2])), Speech(np.zeros(RATE, np.float32)), Speech(say("Good morning."), language="en")]
     assert batched.transcribe(clips) == transcriber.transcribe(clips)
@@ -101,4 +101,4 @@ def test_features_are_those_of_transformers(bands, seconds):
     ],
 )
 def test_inventions_are_refused(text, no_speech, reason):
-    assert why_invented(Decoded(text, "en", True, -0.5, no_speech), seconds=5) == reason
+    assert why_invented(Decoding(text, "en", True, -0.5, no_speech), seconds=5) == reason

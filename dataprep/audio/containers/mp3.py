@@ -25,7 +25,7 @@ _CHUNK = 1 << 17
 _DECODER_DELAY = 529
 
 
-class Kind(NamedTuple):
+class FrameKind(NamedTuple):
     rate: int
     channels: int
     samples: int  # in one frame
@@ -34,16 +34,16 @@ class Kind(NamedTuple):
 
 class _Frame(NamedTuple):
     size: int
-    kind: Kind
+    kind: FrameKind
 
 
 @dataclass
-class Run:
+class FrameRun:
     """Frames of one kind from one encoding. Joined files have several."""
 
     start: int
     end: int
-    kind: Kind
+    kind: FrameKind
     frames: int = 0
     declared: int | None = None
     has_gaps: bool = False
@@ -76,7 +76,7 @@ def _parse(header: bytes) -> _Frame | None:
     bytes_per_second = _KILOBITS[is_mpeg1, layer][bit_rate_index - 1] * 125
     slot_bytes = 4 if layer == 1 else 1
     slots = samples * bytes_per_second // rate // slot_bytes + padding
-    return _Frame(slots * slot_bytes, Kind(rate, channels, samples, layer))
+    return _Frame(slots * slot_bytes, FrameKind(rate, channels, samples, layer))
 
 
 def starts_frames(data: ByteRange, offset: int) -> bool:
@@ -113,7 +113,7 @@ def _encoder_margins(frame: bytes) -> tuple[int, int]:
     return delay + _DECODER_DELAY, max(padding - _DECODER_DELAY, 0)
 
 
-def _extend(run: Run, data: ByteRange) -> None:
+def _extend(run: FrameRun, data: ByteRange) -> None:
     """Take frames into the run until something else comes. This is the hot loop."""
     sizes: dict[bytes, int] = {}  # by header
     while True:
@@ -143,10 +143,10 @@ def _extend(run: Run, data: ByteRange) -> None:
             return
 
 
-def find_runs(data: ByteRange, attempt: Attempt) -> list[Run]:
+def find_runs(data: ByteRange, attempt: Attempt) -> list[FrameRun]:
     """All the frames of a file, past any tags and junk."""
     data = data.part(0, before_tags(data))
-    runs: list[Run] = []
+    runs: list[FrameRun] = []
     start = after_tags(data)
     offset = start if starts_frames(data, start) else next_frames(data, start)
     while offset is not None and offset < data.size:
@@ -163,14 +163,14 @@ def find_runs(data: ByteRange, attempt: Attempt) -> list[Run]:
         first_frame = data.read(offset, frame.size)
         declared = _summary(first_frame)
         if declared is not None:
-            run = Run(start=offset, end=offset + frame.size, kind=frame.kind, declared=declared or None)
+            run = FrameRun(start=offset, end=offset + frame.size, kind=frame.kind, declared=declared or None)
             run.delay, run.padding = _encoder_margins(first_frame)
             runs.append(run)
         elif runs and runs[-1].kind == frame.kind:
             runs[-1].end = offset
             runs[-1].has_gaps = True
         else:
-            runs.append(Run(start=offset, end=offset, kind=frame.kind))
+            runs.append(FrameRun(start=offset, end=offset, kind=frame.kind))
         _extend(runs[-1], data)
         offset = runs[-1].end
     for run in runs:
@@ -178,7 +178,7 @@ def find_runs(data: ByteRange, attempt: Attempt) -> list[Run]:
     return [run for run in runs if run.frames]
 
 
-def _check_count(run: Run, attempt: Attempt, *, is_last: bool) -> None:
+def _check_count(run: FrameRun, attempt: Attempt, *, is_last: bool) -> None:
     # Encoders differ on whether the summary counts itself, so one frame more or less is right.
     if run.declared is None or abs(run.frames - run.declared) > 1:
         run.padding = 0  # this is not the end that the encoder wrote
@@ -189,7 +189,7 @@ def _check_count(run: Run, attempt: Attempt, *, is_last: bool) -> None:
             attempt.warnings.add("damaged")
 
 
-def _skip_junk(data: ByteRange, offset: int, run: Run, attempt: Attempt) -> int | None:
+def _skip_junk(data: ByteRange, offset: int, run: FrameRun, attempt: Attempt) -> int | None:
     past_tags = after_tags(data, offset)
     if past_tags > offset:
         return past_tags

@@ -12,7 +12,7 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 
 from dataprep.audio.containers.byte_range import ByteRange, ByteRangeFile
-from dataprep.audio.containers.mp3 import Run
+from dataprep.audio.containers.mp3 import FrameRun
 from dataprep.audio.decoding.clock import SLIP_SECONDS, Stamped, follow_stamps
 from dataprep.audio.records import BLOCK_SAMPLES, Attempt, BadAudio, Block, FastDecoderFailed, check_limits
 
@@ -114,7 +114,7 @@ def has_even_stamps(data: ByteRange) -> bool:
     return bool(len(times) and np.ptp(drift) <= SLIP_SECONDS)
 
 
-def decode_mp3(data: ByteRange, run: Run) -> Iterator[Block]:
+def decode_mp3(data: ByteRange, run: FrameRun) -> Iterator[Block]:
     """Counted frames go to the codec hundreds at a time, which beats both the demuxer and libsndfile."""
     rate, channels, frame_samples, layer = run.kind
     codec: Any = av.CodecContext.create(f"mp{layer}float", "r")

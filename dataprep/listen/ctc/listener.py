@@ -17,13 +17,13 @@ _GPU_BATCH = 200 * RATE
 _MOST_PADDING = 0.1  # some models take no attention mask, so padding changes what they hear
 
 
-class Network(Protocol):
+class CtcNetwork(Protocol):
     stride: int  # samples for each frame
 
     def logits(self, batch: list[Floats]) -> list[Floats]: ...
 
 
-class _Window(NamedTuple):
+class _Stretch(NamedTuple):
     """Samples `start` to `stop` of a clip, which the model hears as part of `heard_start` to `heard_stop`."""
 
     clip: int
@@ -47,7 +47,7 @@ class Listener:
         """The frames of each clip."""
         stride = self.network.stride
         windows = [_windows(number, len(samples), stride) for number, samples in enumerate(clips)]
-        heard: dict[_Window, Frames] = {}
+        heard: dict[_Stretch, Frames] = {}
         for batch in _batches([window for of_clip in windows for window in of_clip], self.batch_samples):
             outputs = self.network.logits([_read(clips[window.clip], window) for window in batch])
             tokens = self.alphabet.tokens_of(outputs[0].shape[1])
@@ -60,32 +60,32 @@ class Listener:
         return [joined([heard[window] for window in of_clip]) for of_clip in windows]
 
 
-def _load_network(model: Model, device: str, threads: int) -> Network:
+def _load_network(model: Model, device: str, threads: int) -> CtcNetwork:
     from dataprep.listen.ctc import onnx_network
 
     if device == "cpu" and onnx_network.can_run(model):
-        return onnx_network.OnnxNetwork(model, threads)
-    from dataprep.listen.ctc.torch_network import TorchNetwork
+        return onnx_network.OnnxCtc(model, threads)
+    from dataprep.listen.ctc.torch_network import TorchCtc
 
-    return TorchNetwork(model, device, threads)
+    return TorchCtc(model, device, threads)
 
 
-def _windows(clip: int, length: int, stride: int) -> list[_Window]:
+def _windows(clip: int, length: int, stride: int) -> list[_Stretch]:
     """Windows of about equal length, which start on whole frames."""
     count = max(1, -(-(length - 2 * _CONTEXT) // _WINDOW))
     context = _CONTEXT // stride * stride
     edges = [length * number // count // stride * stride for number in range(count)] + [length]
     return [
-        _Window(clip, start, stop, heard_start=max(0, start - context), heard_stop=min(length, stop + context))
+        _Stretch(clip, start, stop, heard_start=max(0, start - context), heard_stop=min(length, stop + context))
         for start, stop in pairwise(edges)
     ]
 
 
-def _batches(windows: list[_Window], most_samples: int) -> Iterator[list[_Window]]:
+def _batches(windows: list[_Stretch], most_samples: int) -> Iterator[list[_Stretch]]:
     if not most_samples:
         yield from ([window] for window in windows)
         return
-    batch: list[_Window] = []
+    batch: list[_Stretch] = []
     for window in sorted(windows, key=lambda window: -window.length):
         longest = batch[0].length if batch else 0
         if batch and (longest * (len(batch) + 1) > most_samples or window.length < longest * (1 - _MOST_PADDING)):
@@ -96,6 +96,6 @@ def _batches(windows: list[_Window], most_samples: int) -> Iterator[list[_Window
         yield batch
 
 
-def _read(samples: Samples, window: _Window) -> Floats:
+def _read(samples: Samples, window: _Stretch) -> Floats:
     piece = np.nan_to_num(np.asarray(samples[window.heard_start : window.heard_stop], np.float32), posinf=0, neginf=0)
     return np.pad(piece, (0, max(0, _SHORTEST - len(piece))))

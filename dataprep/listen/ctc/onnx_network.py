@@ -30,7 +30,7 @@ def can_run(model: Model) -> bool:
     )
 
 
-class OnnxNetwork:
+class OnnxCtc:
     """The convolutions see only a few samples, so they run a chunk at a time, which keeps their large outputs small."""
 
     def __init__(self, model: Model, threads: int) -> None:

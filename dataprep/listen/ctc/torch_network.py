@@ -10,7 +10,7 @@ from dataprep.listen.records import RATE, Floats, Model
 from dataprep.listen.torch_setup import set_up_torch
 
 
-class TorchNetwork:
+class TorchCtc:
     def __init__(self, model: Model, device: str, threads: int) -> None:
         set_up_torch(threads)
         options: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}

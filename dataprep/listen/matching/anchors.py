@@ -15,12 +15,12 @@ _SUPPORT = 3  # an anchor needs this many seeds on either side that agree with i
 _SUPPORT_TOKENS = 150  # within this distance
 
 
-class Anchor(NamedTuple):
+class WordAnchor(NamedTuple):
     word: int
     frame: int  # where that word starts
 
 
-def find_anchors(words: list[Word], frames: Frames) -> list[Anchor]:
+def find_anchors(words: list[Word], frames: Frames) -> list[WordAnchor]:
     """Words that were heard as they are written, among others that were too, in the order of both."""
     heard, heard_frames = frames.letters()
     written = [token for word in words for token in word.readings.spellings[0]]
@@ -32,7 +32,7 @@ def find_anchors(words: list[Word], frames: Frames) -> list[Anchor]:
     for before, (position, word), after in zip(chain, chain[_SUPPORT:], chain[2 * _SUPPORT :], strict=False):
         heard_span, written_span = after[0] - before[0], starts[after[1]] - starts[before[1]]
         if written_span <= _SUPPORT_TOKENS and abs(heard_span - written_span) <= 2 + written_span // 10:
-            anchors.append(Anchor(word, int(heard_frames[position])))
+            anchors.append(WordAnchor(word, int(heard_frames[position])))
     return anchors
 
 

@@ -6,7 +6,7 @@ It is the cost of the worst run of words, not of all of them, so that one wrong 
 import math
 from collections.abc import Iterator
 
-from dataprep.listen.matching.placement import Placement
+from dataprep.listen.matching.placement import WordPlacement
 from dataprep.listen.matching.script import Word
 
 _FORGIVEN = 2.0  # of the cost of each letter, since a model misspells
@@ -16,7 +16,7 @@ _UNIT = 9.0  # about the cost of one letter that is surely not there
 _FEWEST_LETTERS, _USUAL_LETTERS, _GROWTH = 20, 40, 0.3
 
 
-def mismatch(words: list[Word], placement: Placement, numbers: range, frames: range) -> float:
+def mismatch(words: list[Word], placement: WordPlacement, numbers: range, frames: range) -> float:
     """How badly the words with these `numbers` fit all that is heard in these `frames`. 0 is best."""
     worst = run = 0.0
     for cost in _excess_costs(words, placement, numbers, frames):
@@ -26,7 +26,7 @@ def mismatch(words: list[Word], placement: Placement, numbers: range, frames: ra
     return round(worst / _UNIT / (1 + _GROWTH * math.log(letters / _USUAL_LETTERS)), 2)
 
 
-def _excess_costs(words: list[Word], placement: Placement, numbers: range, frames: range) -> Iterator[float]:
+def _excess_costs(words: list[Word], placement: WordPlacement, numbers: range, frames: range) -> Iterator[float]:
     """In order, the cost of each word and of the letters heard between words, less what is forgiven."""
     frame, slack = frames.start, 0.0
     for number in numbers:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dataprep.listen.ctc.alphabet import ANYTHING, BLANK, Alphabet
 from dataprep.listen.ctc.frames import WORST, Frames
-from dataprep.listen.matching.anchors import Anchor, find_anchors
+from dataprep.listen.matching.anchors import WordAnchor, find_anchors
 from dataprep.listen.matching.script import Break, Word
 from dataprep.listen.matching.viterbi import Path, Prices, best_path, count_states
 from dataprep.listen.records import Floats, Integers
@@ -24,7 +24,7 @@ _JUMP = np.array([30, 30, 15, 2], np.float32)
 _SKIPPED_LETTER = 1.5
 
 
-class Placement(NamedTuple):
+class WordPlacement(NamedTuple):
     """For each word: its frames, which are -1 if it was left out, and its cost. For each frame: its stray cost."""
 
     start: Integers
@@ -35,7 +35,7 @@ class Placement(NamedTuple):
     stray: Floats  # of a frame outside all words; more than 0 where a letter was heard
 
 
-def place(words: list[Word], frames: Frames, alphabet: Alphabet, *, loosely: bool) -> Placement:
+def place(words: list[Word], frames: Frames, alphabet: Alphabet, *, loosely: bool) -> WordPlacement:
     """Find each word's frames, in time that is linear in both.
 
     With `loosely`, the speaker is expected to add and leave out sentences. Without, every word is expected.
@@ -62,7 +62,7 @@ def place(words: list[Word], frames: Frames, alphabet: Alphabet, *, loosely: boo
     letters_left_out = np.where(start < 0, [word.letters for word in words], 0)
     cost += WORST * (letters_left_out + np.maximum(0, -spare_letters))
     slack = np.where(is_free, WORST * np.maximum(0, spare_letters), 0)
-    return Placement(start, stop, cost, is_free, slack, stray)
+    return WordPlacement(start, stop, cost, is_free, slack, stray)
 
 
 def _paths(words: list[Word], frames: Frames, alphabet: Alphabet, loosely: bool) -> Iterator[Path]:
@@ -86,8 +86,8 @@ def _prices(breaks: Integers, loosely: bool) -> Prices:
     return Prices(stray_frame=np.full_like(worst, np.inf), jump=worst, skipped_letter=WORST)
 
 
-def _stretch_edges(words: list[Word], frames: Frames) -> list[Anchor]:
-    edges, end = [Anchor(0, 0)], Anchor(len(words), frames.length)
+def _stretch_edges(words: list[Word], frames: Frames) -> list[WordAnchor]:
+    edges, end = [WordAnchor(0, 0)], WordAnchor(len(words), frames.length)
     if frames.length > 2 * _STRETCH_FRAMES or len(words) > 2 * _STRETCH_WORDS:
         for anchor, following in pairwise([*find_anchors(words, frames), end]):
             # The last anchor that leaves a stretch short is kept, and so are those on both sides of a long gap.

@@ -45,7 +45,7 @@ class Word(NamedTuple):
         return 0 if self.readings.is_optional else self.readings.letters
 
 
-class _Layout(NamedTuple):
+class _Typesetting(NamedTuple):
     widest_line: int
     lines_are_sentences: bool  # as in a script without punctuation
 
@@ -56,7 +56,9 @@ def read_words(text: str, alphabet: Alphabet, language: str | None) -> list[Word
     is_shouted = sum(map(str.isupper, text)) > sum(map(str.islower, text))
     read = cache(partial(readings_of, alphabet=alphabet, language=code, is_shouted=is_shouted))
     lines = [line for line in text.splitlines() if line.strip()]
-    layout = _Layout(max(map(len, lines), default=0), lines_are_sentences=4 * sum(map(text.count, _STOPS)) < len(lines))
+    layout = _Typesetting(
+        max(map(len, lines), default=0), lines_are_sentences=4 * sum(map(text.count, _STOPS)) < len(lines)
+    )
     spans = list(_spans(text))
     words = []
     aside_end = 0
@@ -91,7 +93,7 @@ def _spans(text: str) -> Iterator[slice]:
         yield held
 
 
-def _break_between(text: str, word: slice, following: slice, layout: _Layout) -> Break:
+def _break_between(text: str, word: slice, following: slice, layout: _Typesetting) -> Break:
     written, next_written = text[word], text[following]
     line_ends = text.count("\n", word.stop, following.start)
     if line_ends > 1 or (line_ends and layout.lines_are_sentences):

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from dataprep.listen.matching.placement import Placement
+from dataprep.listen.matching.placement import WordPlacement
 from dataprep.listen.matching.readings import TAG
 from dataprep.listen.matching.script import Word, wording
 from dataprep.listen.records import TimedWord
@@ -13,7 +13,12 @@ _LEAD_SECONDS, _TAIL_SECONDS = 0.06, 0.08
 
 
 def timed_words(
-    text: str, words: list[Word], placement: Placement, numbers: range, frame_seconds: float, clip: tuple[float, float]
+    text: str,
+    words: list[Word],
+    placement: WordPlacement,
+    numbers: range,
+    frame_seconds: float,
+    clip: tuple[float, float],
 ) -> list[TimedWord]:
     """The words with these `numbers`, timed from the start of `clip`. A word that was left out has no length."""
     clip_start, clip_end = clip

@@ -8,7 +8,7 @@ from dataprep.listen.records import Floats, Model
 from dataprep.listen.whisper.tokens import Tokens
 
 
-class Network(Protocol):
+class WhisperNetwork(Protocol):
     batch_size: int
 
     def start(self, features: list[Floats]) -> None:
@@ -18,13 +18,13 @@ class Network(Protocol):
         """Take the next token of each text, and give the logits of the one after it."""
 
 
-class Request(NamedTuple):
+class DecodingRequest(NamedTuple):
     features: Floats
     language: str | None  # Whisper's code, or None to detect it
     most_tokens: int
 
 
-class Decoded(NamedTuple):
+class Decoding(NamedTuple):
     text: str
     language: str
     has_ended: bool  # within the request's tokens
@@ -32,17 +32,17 @@ class Decoded(NamedTuple):
     no_speech: float  # the model's probability that nobody speaks
 
 
-def load_network(model: Model, device: str, threads: int) -> Network:
+def load_network(model: Model, device: str, threads: int) -> WhisperNetwork:
     from dataprep.listen.whisper import onnx_network
 
     if device == "cpu" and onnx_network.can_run(model):
-        return onnx_network.OnnxNetwork(model, threads)
-    from dataprep.listen.whisper.torch_network import TorchNetwork
+        return onnx_network.OnnxWhisper(model, threads)
+    from dataprep.listen.whisper.torch_network import TorchWhisper
 
-    return TorchNetwork(model, device, threads)
+    return TorchWhisper(model, device, threads)
 
 
-def decode(requests: list[Request], network: Network, tokens: Tokens) -> list[Decoded]:
+def decode(requests: list[DecodingRequest], network: WhisperNetwork, tokens: Tokens) -> list[Decoding]:
     network.start([request.features for request in requests])
     opening = _log_softmax(network.step([tokens.start] * len(requests)))
     languages = [
@@ -67,7 +67,7 @@ def decode(requests: list[Request], network: Network, tokens: Tokens) -> list[De
             break
         logits = network.step(best)
     return [
-        Decoded(
+        Decoding(
             text=tokens.text(text),
             language=languages[row],
             has_ended=text[-1] == tokens.end,

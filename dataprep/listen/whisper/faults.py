@@ -3,7 +3,7 @@
 import re
 import zlib
 
-from dataprep.listen.whisper.decoding import Decoded
+from dataprep.listen.whisper.decoding import Decoding
 
 NO_SPEECH = "No speech was heard."
 LOOP = "The model repeated itself. A larger listen.asr_model does that less."
@@ -16,7 +16,7 @@ _MOST_COMPRESSION = 2.4
 _MOST_LETTERS_A_SECOND = 35  # the fastest talkers reach about 25
 
 
-def why_invented(decoded: Decoded, seconds: float) -> str | None:
+def why_invented(decoded: Decoding, seconds: float) -> str | None:
     """A sentence on why a text is not to be trusted as the words of `seconds` of audio."""
     letters = sum(map(str.isalnum, decoded.text))
     # The voice detector lets some music through. For that, Whisper doubts that anyone speaks, and writes "you".

@@ -14,7 +14,7 @@ def can_run(model: Model) -> bool:
     return bool(read_json(model.folder, "config.json").get("activation_function", "gelu") == "gelu")
 
 
-class OnnxNetwork:
+class OnnxWhisper:
     batch_size = 1  # so that no clip affects another
 
     def __init__(self, model: Model, threads: int) -> None:

@@ -13,7 +13,7 @@ from dataprep.listen.torch_setup import set_up_torch
 _GPU_BATCH = 16
 
 
-class TorchNetwork:
+class TorchWhisper:
     def __init__(self, model: Model, device: str, threads: int) -> None:
         set_up_torch(threads)
         self.batch_size = 1 if device == "cpu" else _GPU_BATCH

@@ -11,7 +11,7 @@ from typing import BinaryIO
 from dataprep.files import open_range
 from dataprep.logs import log
 from dataprep.sources.archives.base import Directory, Problem
-from dataprep.sources.archives.index import INDEX_VERSION, Index, Indexer, Interests, read_index, read_members
+from dataprep.sources.archives.index import INDEX_VERSION, ArchiveIndex, Indexer, Interests, read_index, read_members
 from dataprep.sources.archives.kinds import can_read_parquet, open_archive
 from dataprep.sources.archives.pieces import describe_gap
 from dataprep.sources.cache import Cache
@@ -27,7 +27,7 @@ class Catalog:
         self._open_outermost = open_outermost
         self._cache = cache
         self._paths: dict[str, Path] = {}  # of the indexes, by the archive's name
-        self._indexes: dict[Entry, Index] = {}
+        self._indexes: dict[Entry, ArchiveIndex] = {}
         self.notes: list[str] = []
 
     def add(self, archives: list[Entry], interests: Interests) -> Iterator[Entry | Unreadable]:
@@ -59,12 +59,12 @@ class Catalog:
         with self._paths[outermost(entry).name].open("rb", buffering=0) as index:
             return open_range(index, start=offset, size=entry.size)
 
-    def _recall(self, archive: Entry, interests: Interests) -> Index | None:
+    def _recall(self, archive: Entry, interests: Interests) -> ArchiveIndex | None:
         path = self._cache.find(archive.name, _state(archive, interests))
         self._paths[archive.name] = path
         return read_index(path)
 
-    def _index_all(self, archives: list[Entry], interests: Interests) -> list[Index]:
+    def _index_all(self, archives: list[Entry], interests: Interests) -> list[ArchiveIndex]:
         if not archives:
             return []
         size = sum(archive.size for archive in archives)
@@ -72,7 +72,7 @@ class Catalog:
         stop = threading.Event()
         scratch = self._cache.scratch()
 
-        def index(archive: Entry) -> Index:
+        def index(archive: Entry) -> ArchiveIndex:
             state = _state(archive, interests)
             with self._open_outermost(archive) as file, self._cache.write(archive.name, state) as written:
                 indexer = Indexer(written, interests, scratch=scratch, stop=stop)

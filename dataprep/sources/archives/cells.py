@@ -63,11 +63,11 @@ class AudioColumn(NamedTuple):
 
 
 def possible_audio(schema: Any) -> Iterator[AudioColumn]:
-    outer = [(name,) for name in schema.names]
+    outer: list[Field] = [(name,) for name in schema.names]
     for column in schema:
         if pyarrow.types.is_struct(column.type):
             inner = {field.name: field.type for field in column.type}
-            beside = [(column.name, name) for name in inner]
+            beside: list[Field] = [(column.name, name) for name in inner]
             path, rate = _named(beside, _NAMES_OF_PATH), _named(beside + outer, _NAMES_OF_RATE)
             if "bytes" in inner and is_binary(inner["bytes"]):
                 yield AudioColumn((column.name, "bytes"), path)

@@ -1,6 +1,6 @@
 """An index is all that planning needs of an archive, so that an unchanged one is read only once.
 
-Its file holds copies of the transcripts, then the members as lines of JSON, then an `Index`, and then its offset.
+Its file holds copies of the transcripts, the members as lines of JSON, an `ArchiveIndex`, and then its offset.
 """
 
 import os
@@ -39,7 +39,7 @@ class Interests:
     encoding: str | None = None  # of the names in a zip file that does not state theirs
 
 
-class Index(msgspec.Struct):
+class ArchiveIndex(msgspec.Struct):
     directory: Directory
     members_start: Count  # in the file. Those of the archives inside this one are there too
     members_size: Count
@@ -54,7 +54,7 @@ class Indexer:
         self._stop = stop
         self._members = SpillFile()
 
-    def write(self, archive: Archive) -> Index:
+    def write(self, archive: Archive) -> ArchiveIndex:
         directory = self._scan(archive, depth=1)
         start = self._index.tell()
         size = self._members.size
@@ -63,7 +63,7 @@ class Indexer:
             block = self._members.read(offset, min(BLOCK_BYTES, size - offset))
             self._index.write(block)
             checksum.update(block)
-        index = Index(directory, start, size, checksum.intdigest())
+        index = ArchiveIndex(directory, start, size, checksum.intdigest())
         write_ending(self._index, index)
         return index
 
@@ -114,17 +114,17 @@ def _full_name(archive: Archive, member: Member) -> str:
     return f"{archive.name}/{inside(member.name)}"
 
 
-def read_index(path: Path) -> Index | None:
+def read_index(path: Path) -> ArchiveIndex | None:
     """None if it is missing or damaged."""
     try:
         with path.open("rb") as file:
-            index = read_ending(file, Index)
+            index = read_ending(file, ArchiveIndex)
             return index if index and _has_whole_members(file, index) else None
     except (FileNotFoundError, NotADirectoryError):
         return None
 
 
-def _has_whole_members(file: BinaryIO, index: Index) -> bool:
+def _has_whole_members(file: BinaryIO, index: ArchiveIndex) -> bool:
     file.seek(index.members_start)
     checksum = xxhash.xxh3_64()
     left = index.members_size
@@ -134,7 +134,7 @@ def _has_whole_members(file: BinaryIO, index: Index) -> bool:
     return checksum.intdigest() == index.members_checksum
 
 
-def read_members(path: Path, index: Index, directory: Directory) -> Iterator[Member]:
+def read_members(path: Path, index: ArchiveIndex, directory: Directory) -> Iterator[Member]:
     decode = decoder_for(Member).decode
     with path.open("rb") as file:
         file.seek(index.members_start + directory.start)

@@ -17,7 +17,7 @@ from dataprep.sources.archives.base import (
     Visit,
 )
 from dataprep.sources.archives.compression import Corrupt, Stream, codec_of, decompress_file
-from dataprep.sources.archives.tar_headers import HEADER_BYTES, Header
+from dataprep.sources.archives.tar_headers import HEADER_BYTES, TarHeader
 from dataprep.sources.entries import Address, BadMember
 
 _LONGEST_EXTENSION = 1 << 20
@@ -83,7 +83,7 @@ class _Scan:
     def _block_at(self, offset: int) -> tuple[int, bytes]:
         return offset, self._archive.unpacked(offset, HEADER_BYTES)
 
-    def _take(self, header: Header, offset: int) -> tuple[int, bytes] | None:
+    def _take(self, header: TarHeader, offset: int) -> tuple[int, bytes] | None:
         """Note the member whose data starts at `offset`. Returns the next block with its offset, unless it is over."""
         self._last_header = offset - HEADER_BYTES
         if header.type in tar.EXTENSIONS:
@@ -115,7 +115,7 @@ class _Scan:
             self._contents.add(member)
         return self._block_at(offset + tar.padded(size))
 
-    def _examine(self, member: Member, header: Header) -> Problem | None:
+    def _examine(self, member: Member, header: TarHeader) -> Problem | None:
         if member.link is not None or header.type in tar.FOLDERS:
             return None
         if header.type == tar.SPARSE_FILE:
@@ -128,7 +128,7 @@ class _Scan:
             return Problem(member.name, str(error))
         return None
 
-    def _take_extension(self, header: Header, offset: int) -> tuple[int, bytes] | None:
+    def _take_extension(self, header: TarHeader, offset: int) -> tuple[int, bytes] | None:
         if header.size > _LONGEST_EXTENSION:
             self._contents.refuse("", f"it was not read past a header of over 1 MB {self._where()}; unpack it")
             return None

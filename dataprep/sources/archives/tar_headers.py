@@ -19,7 +19,7 @@ WITHOUT_DATA = (HARD_LINK, SYMBOLIC_LINK, b"3", b"4", b"5", b"6")
 EXTENSIONS = (b"x", b"X", b"L", b"K", b"g", b"V")
 
 
-class Header(NamedTuple):
+class TarHeader(NamedTuple):
     type: bytes
     name: bytes
     size: int
@@ -27,7 +27,7 @@ class Header(NamedTuple):
     has_more_holes: bool = False  # the map of a sparse file goes on in the next block
 
 
-def parse_header(block: bytes) -> Header | None:
+def parse_header(block: bytes) -> TarHeader | None:
     """None unless the block has a header's checksum."""
     if len(block) < HEADER_BYTES:
         return None
@@ -41,7 +41,9 @@ def parse_header(block: bytes) -> Header | None:
     if block[MAGIC_OFFSET : MAGIC_OFFSET + 6] == MAGIC + b"\0" and block[345]:
         name = _text(block[345:500]) + b"/" + name
     kind = block[156:157]
-    return Header(kind, name, size, link=_text(block[157:257]), has_more_holes=kind == SPARSE_FILE and block[482] != 0)
+    return TarHeader(
+        kind, name, size, link=_text(block[157:257]), has_more_holes=kind == SPARSE_FILE and block[482] != 0
+    )
 
 
 def lists_more_holes(block: bytes) -> bool:
@@ -49,7 +51,7 @@ def lists_more_holes(block: bytes) -> bool:
     return len(block) == HEADER_BYTES and block[504] != 0
 
 
-def parse_extension(header: Header, data: bytes) -> dict[bytes, bytes]:
+def parse_extension(header: TarHeader, data: bytes) -> dict[bytes, bytes]:
     """What an extended header says of the next member, under the keys of the pax format. May raise ValueError."""
     if header.type == b"L":
         return {b"path": _text(data)}
@@ -70,7 +72,7 @@ def parse_extension(header: Header, data: bytes) -> dict[bytes, bytes]:
     return fields
 
 
-def extended(header: Header, fields: dict[bytes, bytes]) -> Header:
+def extended(header: TarHeader, fields: dict[bytes, bytes]) -> TarHeader:
     if not fields:
         return header
     is_sparse = any(key.startswith(b"GNU.sparse.") for key in fields)
