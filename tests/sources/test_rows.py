@@ -118,3 +118,16 @@ def test_a_cut_arrow_file_keeps_its_whole_batches_and_is_named(data):
         assert all(found[path] == wav(seed) for seed, path in enumerate(PATHS) if path in found)
         assert len(found) >= 2 * (size >= first_batch)
         assert [rejection.reason for rejection in rejections] == ["bad_archive"], size
+
+
+@pytest.mark.parametrize("kind", ["parquet", "stream", "feather"])
+def test_damage_anywhere_is_reported_and_never_raised(data, kind):
+    chance = random.Random(0)
+    whole = written({"audio": [x[:8] for x in FLOATS], "sr": [8000] * 3, "text": TEXTS}, kind)
+    reported = 0
+    for _ in range(150):
+        damaged = bytearray(whole)
+        damaged[chance.randrange(len(whole))] = chance.choice([0, 0x7F, 0xFF])
+        found, rejections = heard(build(data, {"x.parquet" if kind == "parquet" else "x.arrow": bytes(damaged)}))
+        reported += bool(rejections) or any(isinstance(audio, str) for audio in found.values())
+    assert reported > 20

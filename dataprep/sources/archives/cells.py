@@ -119,10 +119,10 @@ def _as_wav(values: Any, *, rate: int) -> bytes:
         frames = values.to_numpy(zero_copy_only=False)[:, None]
     if not np.isfinite(frames).all():
         raise ValueError("some are missing or no numbers")
-    lowest, highest = frames.min(initial=0), frames.max(initial=0)
+    lowest, highest = float(frames.min(initial=0)), float(frames.max(initial=0))
     # 16-bit samples are often saved in a wider type, without being scaled.
     is_unscaled = frames.dtype.kind == "i" or (max(-lowest, highest) > 1 and bool((frames == frames.round()).all()))
-    if is_unscaled and (lowest < _INT16.min or highest > _INT16.max or frames.dtype == np.int8):
+    if lowest < _INT16.min or highest > _INT16.max or frames.dtype == np.int8:
         raise ValueError("whole numbers must be of 16 bits, and others from -1 to 1")
     samples = frames.astype("<i2" if is_unscaled else "<f4").tobytes()
     return Pcm(rate, "s16le" if is_unscaled else "f32le", frames.shape[1]).wav_header(len(samples)) + samples

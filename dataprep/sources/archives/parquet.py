@@ -42,12 +42,6 @@ class Parquet(RowArchive):
         for number in range(self._parquet.num_row_groups) if group is None else [group]:
             yield from self._parquet.iter_batches(_ROWS_AT_ONCE, [number], fields, use_threads=False)
 
-    def has_cells(self, column: AudioColumn) -> bool:
-        chunks = [self._chunk(group, column) for group in range(self._parquet.num_row_groups)]
-        if all(chunk.statistics is not None and chunk.statistics.has_null_count for chunk in chunks):
-            return any(chunk.statistics.null_count < chunk.num_values for chunk in chunks)
-        return super().has_cells(column)
-
     @cached_property
     def _parquet(self) -> Any:
         return pyarrow.parquet.ParquetFile(

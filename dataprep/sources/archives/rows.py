@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -24,6 +25,7 @@ _TABLE_NAME = "metadata.jsonl"
 _TABLE_ADDRESS = Address(offset=-1)
 _LONGEST_NAME = 200  # in characters
 _NAMES_OF_SAMPLES = ("audio", "array", "audio_array", "samples", "signal", "speech", "wav", "waveform")
+_TERABYTES = re.compile(r"size \d{13}")  # only a damaged length asks for so much memory
 _EXTENSIONS = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".sph", ".aiff", ".webm", ".mp4")
 
 
@@ -52,10 +54,6 @@ class RowArchive(Archive):
     @abstractmethod
     def batches(self, column: AudioColumn, group: int | None) -> Iterator[Any]:
         """The column's fields, in one group of rows or in all."""
-
-    def has_cells(self, column: AudioColumn) -> bool:
-        """A dataset may give only the paths of its files."""
-        return self._first_audio(column) != b""
 
     def scan_without_audio(self, contents: Contents, visit: Visit) -> None:
         self._add_table([record for group in self.groups(None, contents) for record in group.records], contents, visit)
@@ -89,9 +87,7 @@ class RowArchive(Archive):
             yield from self._table
             return
         with self.blaming_the_file():
-            if not self._audio_columns:
-                raise BadMember(f"its {self.format_name} file no longer holds audio")
-            column, cursor = self._audio_columns[0], self._cursor
+            column, cursor = self._used_column, self._cursor
             if cursor is None or cursor.group != address.offset or cursor.row > address.row:
                 cursor = self._cursor = _Cursor(address.offset, self._rows(column, address.offset))
             audio = column.audio_at(*cursor.take(address.row))
@@ -108,10 +104,9 @@ class RowArchive(Archive):
         """Arrow reports bad data as an OSError too, but without the number that a fault of the machine has."""
         try:
             yield
-        except MemoryError:
-            raise
         except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
-            if getattr(error, "errno", None):
+            lacks_memory = isinstance(error, MemoryError) and not _TERABYTES.search(str(error))
+            if lacks_memory or getattr(error, "errno", None):
                 raise
             cause = " ".join(str(error).split()).rstrip(".")
             raise BadMember(f"the {self.format_name} file is cut off or damaged ({cause}); {COPY_AGAIN}") from None
@@ -131,19 +126,32 @@ class RowArchive(Archive):
         columns = filter(self._holds_audio, possible_audio(self.schema))
         return sorted(columns, key=lambda column: (not column.is_as_on_the_hub, column.name != "audio"))
 
+    @cached_property
+    def _used_column(self) -> AudioColumn:
+        """Where only one can be it, a worker need not read any rows to find it."""
+        possible = list(possible_audio(self.schema))
+        columns = possible if len(possible) == 1 else self._audio_columns
+        if not columns:
+            raise BadMember(f"its {self.format_name} file no longer holds audio")
+        return columns[0]
+
     def _holds_audio(self, column: AudioColumn) -> bool:
         stated = self._features.get(column.name, {}).get("_type")
         if column.has_samples:  # a list of numbers may as well be features or codes
             is_named = column.name.lower() in _NAMES_OF_SAMPLES and (column.rate is not None or column.name == "audio")
             is_with_its_rate = column.rate is not None and len(column.rate) > 1
-            return (is_named or is_with_its_rate) and self.has_cells(column)
-        if (column.is_as_on_the_hub and stated not in (None, "Audio")) or not self.has_cells(column):
+            return (is_named or is_with_its_rate) and self._has_cells(column)
+        if (column.is_as_on_the_hub and stated not in (None, "Audio")) or not self._has_cells(column):
             return False
         if stated == "Audio" or column.name == "audio" or (column.is_as_on_the_hub and "audio" in column.name.lower()):
             return True
         start = self._first_audio(column) or b""
         is_by_chance = start.startswith(b"\xff") and not (column.is_as_on_the_hub or column.has_name_of_audio)
         return extension_by_content(start) is not None and not is_by_chance
+
+    def _has_cells(self, column: AudioColumn) -> bool:
+        """A dataset may give only paths. Parquet's statistics would tell, but pyarrow aborts on damaged ones."""
+        return self._first_audio(column) != b""
 
     def _rows(self, column: AudioColumn, group: int | None) -> Iterator[tuple[Any, int]]:
         with self.blaming_the_file():
