@@ -24,7 +24,7 @@ It was _very_ late,[1] and the =lamp=[A] was{12} out [sic].
 
 Or later.]
 
-Nobody came.
+[7] Nobody came.
 
 FOOTNOTES:
 
@@ -42,7 +42,8 @@ def test_gutenbergs_text_keeps_only_what_is_read_and_its_lines():
     book = gutenberg(BODY)
     text = gutenberg_text(book)
     assert " ".join(text.split()) == "CHAPTER I It was very late, and the lamp was out [sic]. Nobody came."
-    assert text.split("\n").index("Nobody came.") == book.split("\n").index("Nobody came.")
+    assert text.split("\n").index(" Nobody came.") == book.split("\n").index("[7] Nobody came.")
+    assert gutenberg_text(book.replace(" ", "\xa0").replace("\n", " \r\n")) == text
     assert gutenberg_text("A talk about Project Gutenberg.") is None
 
 
