@@ -11,14 +11,14 @@ import pytest
 
 
 @contextmanager
-def http(folder):
+def http(folder, handler=SimpleHTTPRequestHandler):
     """Python's own, which knows no ranges."""
     pytest.importorskip("aiohttp")
 
     class Server(ThreadingHTTPServer):
         request_queue_size = 64
 
-    with Server(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+    with Server(("127.0.0.1", 0), partial(handler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}", {}
         server.shutdown()

@@ -1,6 +1,8 @@
 """DATA on a web, FTP or SFTP server."""
 
 import os
+from http.server import SimpleHTTPRequestHandler
+from urllib.parse import parse_qs
 
 import pytest
 
@@ -70,3 +72,21 @@ def test_the_links_of_a_web_page(data, monkeypatch):
         monkeypatch.setattr(client, "LARGEST_FETCH", 1000)
         with pytest.raises(dataprep.DataprepError, match="does not serve parts of files"):
             plan(f"{url}/a.zip")
+
+
+def test_a_server_that_redirects_to_signed_urls(data):
+    class Signing(SimpleHTTPRequestHandler):
+        def send_head(self):
+            path, _, query = self.path.partition("?")
+            if "private" in path or (query and parse_qs(query) != {"signature": ["a+b/c="]}):
+                return self.send_error(403)
+            if query or path.endswith("/"):
+                return super().send_head()
+            self.send_response(302)
+            self.send_header("Location", f"{path}?signature=a%2Bb%2Fc%3D")
+            return self.end_headers()
+
+    with servers.http(build(data, {"take 1%.wav": wav(0), "take 1%.txt": "Hello there."}), Signing) as (url, _):
+        assert plan(url).clips["take 1%.wav"].text == "Hello there."
+        with pytest.raises(dataprep.DataprepError, match="Check your credentials"):
+            plan(f"{url}/private.zip")

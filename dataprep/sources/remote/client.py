@@ -120,4 +120,5 @@ def _says_missing(error: Exception) -> bool:
 
 def _says_forbidden(error: Exception) -> bool:
     is_refused = bool(_REFUSAL.match(f"{type(error).__name__}: {error}"))
-    return is_refused or isinstance(error, PermissionError) or getattr(error, "status", None) in (401, 403)
+    http_status = getattr(error.__cause__ or error, "status", None)
+    return is_refused or isinstance(error, PermissionError) or http_status in (401, 403)
