@@ -55,7 +55,7 @@ class ResultFile:
         if not self._key_hashes or not keys:
             return {}
         found: Results = {}
-        for first, stop in _stretches(self.make_index().places_of_all(hash_texts(keys))):
+        for first, stop in _stretches(self.make_index().last_places(hash_texts(keys))):
             start = self._line_starts[first]
             found.update(_entries(self._file.read(start, self._line_starts[stop] - start)))
         return found

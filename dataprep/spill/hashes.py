@@ -63,7 +63,7 @@ class HashIndex:
 
     def __init__(self, hashes: ArrayLike) -> None:
         hashes = np.asarray(hashes, np.uint64)
-        self._order = np.argsort(hashes)
+        self._order = np.argsort(hashes, kind="stable")
         self._ordered = hashes[self._order]
 
     def places(self, wanted: int) -> list[int]:
@@ -74,8 +74,7 @@ class HashIndex:
             stop += 1
         return sorted(self._order.data[first:stop])
 
-    def places_of_all(self, wanted: ArrayLike) -> NDArray[np.intp]:
-        """In rising order."""
+    def last_places(self, wanted: ArrayLike) -> NDArray[np.intp]:
+        """The last two of each hash, in rising order. One of them may belong to a stranger with the same hash."""
         firsts, stops = self._ordered.searchsorted(wanted), self._ordered.searchsorted(wanted, side="right")
-        later = [self._order[firsts[n] + 1 : stops[n]] for n in np.flatnonzero(stops - firsts > 1)]
-        return np.sort(np.concatenate([self._order[firsts[firsts < stops]], *later]))
+        return distinct(np.concatenate([self._order[(stops - back)[stops - back >= firsts]] for back in (1, 2)]))

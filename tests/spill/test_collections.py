@@ -80,8 +80,9 @@ def test_hashes_answer_as_sets_do():
     assert repeated(hashes).tolist() == sorted(hash for hash, uses in Counter(hashes).items() if uses > 1)
     assert HashIndex(hashes).places(hashes[7]) == [place for place, text in enumerate(texts) if text == texts[7]]
     wanted = set(others)
-    places = HashIndex(hashes).places_of_all(hash_texts(wanted))
-    assert places.tolist() == [place for place, text in enumerate(texts) if text in wanted]
+    places = HashIndex(hashes).last_places(hash_texts(wanted))
+    last_two = [place for place, text in enumerate(texts) if text in wanted and texts[place:].count(text) <= 2]
+    assert places.tolist() == last_two
     assert "a" not in HashSet([])
 
 
