@@ -105,9 +105,7 @@ def _apply_to_block(stage: BaseStage, all_results: ResultFile, block: Block) -> 
 
 
 def _apply(stage: BaseStage, all_results: ResultFile, items: list[Item]) -> Block:
-    results = all_results.find(stage.result_keys(items))
-    for item in items:
-        stage.apply(item, results)
+    stage.apply_to_all(items, all_results)
     return encode_block(items)
 
 

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
+
+import msgspec
 
 from dataprep.conditions import as_number, check_names
-from dataprep.corpus.records import Recording
+from dataprep.corpus.records import Earlier, Recording
 from dataprep.dataset.columns import OF_EVERY_CLIP, OF_OLDER_FORMATS, Columns
 from dataprep.dataset.manifest import FIELDS, NUMBER_FIELDS
 from dataprep.errors import UsageError, suggestion
 from dataprep.passes.sequence import columns_not_made
 from dataprep.settings.keys import SETTINGS
 from dataprep.settings.schema import Pipeline
+from dataprep.spill.records import RecordFile, decode_block
 from dataprep.stages.overview import Declaration
 
 _TAKEN = FIELDS | {"audio", "columns", "lengths", "hours", "hours_per_speaker"}
@@ -23,6 +27,20 @@ class _Brought:
     own: dict[str, str] = field(default_factory=dict)  # the corpus's own columns, each with a clip that has it
     numbers: set[str] = field(default_factory=set)  # those in which some value is a number
     measured: set[str] = field(default_factory=set)  # in a dataset that is merged
+
+
+class _ClipColumns(msgspec.Struct, gc=False):
+    id: str = ""
+    extra: dict[str, str] | None = None
+
+
+class _RecordingColumns(msgspec.Struct, gc=False, array_like=True):
+    """The parts of a `Recording` that are needed here, which are much quicker to read."""
+
+    file: msgspec.Raw
+    channel: int | None
+    clips: list[_ClipColumns]
+    earlier: Earlier | None = None
 
 
 def check_declarations(passes: list[Declaration]) -> None:
@@ -38,7 +56,7 @@ def check_declarations(passes: list[Declaration]) -> None:
 
 
 def check_names_in_use(
-    pipeline: Pipeline, passes: list[Declaration], columns: Columns, recordings: Iterable[Recording]
+    pipeline: Pipeline, passes: list[Declaration], columns: Columns, recordings: RecordFile[Recording]
 ) -> None:
     """`columns` are all that passes have added, here or in a dataset that is merged."""
     condition = pipeline.select.condition()
@@ -64,9 +82,9 @@ def check_names_in_use(
             raise UsageError(f"select.where cannot test {arrays[0]}, an array. Let its pass give a number as well.")
 
 
-def _gather(recordings: Iterable[Recording]) -> _Brought:
+def _gather(recordings: RecordFile[Recording]) -> _Brought:
     brought = _Brought()
-    for recording in recordings:
+    for recording in chain.from_iterable(decode_block(block, _RecordingColumns) for block in recordings.blocks()):
         if earlier := recording.earlier:
             brought.measured.update(name for name in OF_OLDER_FORMATS if earlier.row.has(name))
         for clip in recording.clips:

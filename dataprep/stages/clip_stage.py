@@ -4,7 +4,7 @@ from abc import abstractmethod
 from pathlib import Path
 
 from dataprep.dataset.manifest import Row
-from dataprep.execution.journal import Results
+from dataprep.execution.journal import ResultFile, Results
 from dataprep.execution.tasks import Result, Task
 from dataprep.stages.clip import ClipReader
 from dataprep.stages.devices import ModelHost
@@ -40,6 +40,13 @@ class ClipStage(Stage[Row]):
 
     def apply(self, item: Item, results: Results) -> None:
         for row, key in self._keyed(item):
+            self.record(item, row, key, results)
+
+    def apply_to_all(self, items: list[Item], journaled: ResultFile) -> None:
+        """A key may need the clip's cleaned text, so each is made only once."""
+        keyed = [(item, row, key) for item in items for row, key in self._keyed(item)]
+        results = journaled.find(self.keys_to_read([key for _, _, key in keyed]))
+        for item, row, key in keyed:
             self.record(item, row, key, results)
 
     def run(self, task: Task[Row]) -> Result:

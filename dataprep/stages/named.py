@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from xxhash import xxh32_hexdigest
 
 from dataprep.dataset.manifest import Row
 from dataprep.errors import DataprepError, PlanOutdated
@@ -57,10 +58,9 @@ class NamedStage(ClipStage):
 
     def key_of(self, row: Row) -> str:
         """Its start stands for what is declared, and its last eight digits for the clip's name."""
-        declared = make_key(
-            self._declaration.version, row.checksum, self.reader.identities(row, self._declaration.needs)
-        )
-        return declared[:-8] + make_key(row.id, row.source)[:8]
+        needs = self._declaration.needs
+        declared = make_key(self._declaration.version, row.checksum, needs and self.reader.identities(row, needs))
+        return declared[:-8] + xxh32_hexdigest(f"{row.id}\0{row.source}".encode())
 
     def keys_to_read(self, task_keys: Collection[str]) -> Collection[str]:
         return {*task_keys, *map(_shared, task_keys)}

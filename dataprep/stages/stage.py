@@ -43,6 +43,11 @@ class BaseStage(ABC):
     def apply(self, item: "Item", results: Results) -> None:
         """Add its results to the item. This happens on every run, so it must be cheap."""
 
+    def apply_to_all(self, items: "list[Item]", journaled: ResultFile) -> None:
+        results = journaled.find(self.result_keys(items))
+        for item in items:
+            self.apply(item, results)
+
     def can_apply_in_workers(self) -> bool:
         """Only if `apply` changes nothing but the item, and does not make it many times larger."""
         return False

@@ -36,7 +36,8 @@ class Values:
     def __init__(self, declaration: Declaration, out: Path) -> None:
         self._use = declaration.use
         self._columns = declaration.columns
-        self.arrays = ArrayCache(out)
+        self._arrays = [place for place, column in enumerate(self._columns.values()) if column.is_array]
+        self._cache = ArrayCache(out)
 
     def checked(self, found: Any, row: Row) -> list[Any]:
         """One for each column. An array is stored, and its place stands for it."""
@@ -49,19 +50,19 @@ class Values:
         return [self._checked(found[name], name, column, row) for name, column in self._columns.items()]
 
     def are_stored(self, values: list[Any]) -> bool:
-        columns = self._columns.values()
-        places = (value for value, column in zip(values, columns, strict=True) if column.is_array and value)
-        return len(values) == len(columns) and all(map(self.arrays.has, places))
+        if len(values) != len(self._columns):
+            return False
+        return not self._arrays or all(self._cache.has(values[place]) for place in self._arrays if values[place])
 
     def write_into(self, row: Row, values: list[Any]) -> None:
         row.columns = {**(row.columns or {}), **dict(zip(self._columns, values, strict=True))}
 
     def _checked(self, value: Any, name: str, column: Column, row: Row) -> Any:
-        if value is None:
-            return None
+        if value is None or (column.type == "float" and type(value) is float):
+            return value
         try:
             if column.is_array:
-                return self.arrays.add(self._as_array(value, name, column, row))
+                return self._cache.add(self._as_array(value, name, column, row))
             plain = msgspec.convert(msgspec.to_builtins(value, enc_hook=_unwrap), _TYPES[column.type])
             msgspec.json.encode(plain)  # half of a surrogate pair would fail later, and name no clip
         except (TypeError, ValueError, RuntimeError):
