@@ -7,12 +7,13 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
-from dataprep.corrections.matching import Matcher, is_exact, merged, named_file
+from dataprep.corrections.matching import Matcher, is_exact, merged, named_file, with_anchors_of
 from dataprep.corrections.saving import ChangedMeanwhile, file_version, rows_after_change, write_table
 from dataprep.corrections.table import WORKBOOKS, Correction, Table, read_table
 from dataprep.dataset.manifest import Row
 from dataprep.errors import DataprepError
 from dataprep.files import taking_turns
+from dataprep.plan.anchors import anchored
 from dataprep.review.history import SavedCell, history_path, read_history, record, was_undone
 from dataprep.review.index import ReviewIndex
 
@@ -26,13 +27,15 @@ class Conflict(DataprepError):
 class Edits:
     """The table may be changed by other tabs, servers and programs, so call `refresh` before reading from this."""
 
-    def __init__(self, path: Path, index: ReviewIndex) -> None:
+    def __init__(self, path: Path, index: ReviewIndex, out: Path) -> None:
         self.table = Table(path)
         self.unmatched: list[Correction] = []
         self._by_clip: dict[tuple[str, str], list[Correction]] = {}  # by id and source
         self.changes: dict[int, dict[str, str]] = {}  # by entry number: its action, text and speaker
         self.unreadable: str | None = None  # why the table cannot be read
         self._index = index
+        self._out = out
+        self._anchored: list[Correction] | None = None  # the rows at the first reading; later ones mean what they name
         self._read_at = file_version(path)
         # Every save matches the table afresh, and would otherwise read each corrected clip's row again.
         self.entry = cache(index.entry)
@@ -121,6 +124,9 @@ class Edits:
     def _read(self) -> None:
         try:
             self.table = read_table(self.table.path)
+            if self._anchored is None:
+                self._anchored = anchored(self.table.corrections, self._out)
+            self.table.corrections = with_anchors_of(self._anchored, self.table.corrections)
             self.unreadable = None
         except (DataprepError, OSError) as error:
             self.table = Table(self.table.path)
@@ -147,7 +153,8 @@ class Edits:
         """The clips that have a correction's id or, where none of those fits exactly, come from its file."""
         files = set()
         for correction in corrections:
-            clips = [(number, self._clip(number)) for number in self._numbers_with_id(correction.id)]
+            id = (correction.anchor or correction).id
+            clips = [(number, self._clip(number)) for number in self._numbers_with_id(id)]
             yield from clips
             if not any(is_exact(correction, clip) for _, clip in clips):
                 files.add(named_file(correction))

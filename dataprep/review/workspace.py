@@ -46,7 +46,7 @@ class Workspace:
         self._lacks_rejected_clips = file_version(out / FILES[EntryKind.REJECTED_CLIP]) is None
         self._finder = Finder(self._index)
         self._choices = {name: values[:_MOST_CHOICES] for name, values in self._finder.choices().items()}
-        self.edits = Edits(corrections, self._index)
+        self.edits = Edits(corrections, self._index, out)
 
         is_kept = self._index.columns["kind"] == EntryKind.KEPT
         seconds = float(np.nansum(self._index.measures["duration"][is_kept], dtype=float))

@@ -243,3 +243,16 @@ def test_packed_clips_are_served_as_loose_ones_are(original, tmp_path, serve, fo
         whole = ask(loose, f"api/audio?{clip}")[1]
         assert ask(packed, f"api/audio?{clip}", Range="bytes=1001-99999999") == (206, whole[1001:])
         assert ask(packed, f"api/audio?{clip}", Range=f"bytes={len(whole)}-")[0] == 416
+
+
+def test_a_correction_is_shown_and_changed_on_the_audio_that_it_followed(tmp_path, serve):
+    data, out = tmp_path / "data", tmp_path / "out"
+    dataprep.prepare(build(data, {"a.wav": 300, "b.wav": 400}), out, jobs=1)
+    build(out, {"corrections.csv": "id,text\na,Low.\n"})
+    dataprep.prepare(build(data, {"a.wav": 400, "b.wav": 300}), out, jobs=1)
+    address = serve(out)
+    assert {entry["id"]: entry["changes"]["text"] for entry in entries(address)} == {"a": "", "b": "Low."}
+    save(address, "a", text="High.")
+    save(address, "b", speaker="ann")
+    dataprep.prepare(data, out, jobs=1)
+    assert [(row["raw_text"], row["speaker"]) for row in by_id(out).values()] == [("High.", None), ("Low.", "ann")]
