@@ -13,7 +13,7 @@ from enum import IntEnum
 from pathlib import PurePosixPath
 
 from dataprep.corrections.cells import Span
-from dataprep.corrections.table import CHANGES, Anchor, Correction
+from dataprep.corrections.table import CHANGES, AudioAnchor, Correction
 from dataprep.dataset.manifest import Row
 
 # A cut may move by this much and still hold the same words.
@@ -22,7 +22,7 @@ _MOST_SHARE_MOVED = 0.1
 _ROUNDING_SECONDS = 0.01
 
 
-class _Fit(IntEnum):
+class _Match(IntEnum):
     NONE = 0
     SAME_AUDIO = 1  # in a file of another name
     SAME_ID = 2  # but the file has moved or has another extension, or the id is typed a little differently
@@ -57,7 +57,7 @@ class Matcher:
         is enough to decide, so the tasks of an array agree though each sees only its share. `content` is the hash
         of the recording's file.
         """
-        fits: dict[Correction, dict[int, _Fit]] = defaultdict(dict)
+        fits: dict[Correction, dict[int, _Match]] = defaultdict(dict)
         for place, clip in enumerate(clips):
             with_its_audio = self._by_audio.get(clip.checksum, []) + self._by_audio.get(content, [])
             for correction in self._named_like(clip) + with_its_audio:
@@ -84,7 +84,7 @@ class Matcher:
 
 def with_anchors_of(earlier: Iterable[Correction], corrections: Iterable[Correction]) -> list[Correction]:
     """Each row that is still the same gets its anchor back. One that was edited means the clip that it names now."""
-    anchors: dict[tuple[object, ...], deque[Anchor | None]] = defaultdict(deque)
+    anchors: dict[tuple[object, ...], deque[AudioAnchor | None]] = defaultdict(deque)
     for correction in earlier:
         anchors[correction.cells()].append(correction.anchor)
     return [row._replace(anchor=same.popleft()) if (same := anchors[row.cells()]) else row for row in corrections]
@@ -92,7 +92,7 @@ def with_anchors_of(earlier: Iterable[Correction], corrections: Iterable[Correct
 
 def is_exact(correction: Correction, clip: Row) -> bool:
     """Whether no other clip could fit the correction better."""
-    return _fit(correction, clip, content="") == _Fit.EXACT
+    return _fit(correction, clip, content="") == _Match.EXACT
 
 
 def merged(corrections: Iterable[Correction]) -> dict[str, str]:
@@ -144,7 +144,7 @@ def _possible_starts(span: Span | None) -> set[int | None]:
     return {int(span[0] - _MOST_SECONDS_MOVED), int(span[0] + _MOST_SECONDS_MOVED)}
 
 
-def _fit(correction: Correction, clip: Row, content: str) -> _Fit:
+def _fit(correction: Correction, clip: Row, content: str) -> _Match:
     by_name = _fit_by_name(correction, clip)
     anchor = correction.anchor
     if anchor is None:
@@ -155,23 +155,23 @@ def _fit(correction: Correction, clip: Row, content: str) -> _Fit:
         return by_name
     has_same_place = _is_same_span(anchor.span, span_of(clip)) and anchor.channel == channel_of(clip)
     is_its_audio = has_same_samples or (has_same_file and has_same_place)
-    return _Fit.SAME_AUDIO if is_its_audio and not anchor.has_twins else _Fit.NONE
+    return _Match.SAME_AUDIO if is_its_audio and not anchor.has_twins else _Match.NONE
 
 
-def _fit_by_name(correction: Correction, clip: Row) -> _Fit:
+def _fit_by_name(correction: Correction, clip: Row) -> _Match:
     if correction.channel not in (None, channel_of(clip)):
-        return _Fit.NONE
+        return _Match.NONE
     has_same_span = _is_same_span(correction.span, span_of(clip))
     if correction.span is not None and not has_same_span:
-        return _Fit.NONE
+        return _Match.NONE
     has_same_file = named_file(correction) == comparable(clip.source)
     if correction.id == clip.id and (has_same_file or not correction.source):
-        return _Fit.EXACT
+        return _Match.EXACT
     if has_same_file and has_same_span and correction.channel == channel_of(clip):
-        return _Fit.SAME_PLACE
+        return _Match.SAME_PLACE
     if correction.source and PurePosixPath(named_file(correction)).stem != PurePosixPath(comparable(clip.source)).stem:
-        return _Fit.NONE
-    return _Fit.SAME_ID if comparable(correction.id) == comparable(clip.id) else _Fit.NONE
+        return _Match.NONE
+    return _Match.SAME_ID if comparable(correction.id) == comparable(clip.id) else _Match.NONE
 
 
 def _is_same_span(written: Span | None, actual: Span | None) -> bool:

@@ -25,7 +25,7 @@ _SEPARATORS = (",", ";", "\t", "|")
 _LINES_BEFORE_HEADER = 20
 
 
-class Anchor(NamedTuple):
+class AudioAnchor(NamedTuple):
     """The audio that a correction was written for, as it was last published."""
 
     id: str
@@ -47,7 +47,7 @@ class Correction(NamedTuple):
     source: str
     span: Span | None
     channel: int | None
-    anchor: Anchor | None = None  # not in the table: see plan/anchors.py
+    anchor: AudioAnchor | None = None  # not in the table: see plan/anchors.py
 
     def cells(self) -> tuple[object, ...]:
         """What the row says, wherever it stands."""

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from dataprep.corrections.matching import Matcher, channel_of, span_of, with_anchors_of
-from dataprep.corrections.table import Anchor, Correction
+from dataprep.corrections.table import AudioAnchor, Correction
 from dataprep.dataset.manifest import MANIFEST, REJECTED_CLIPS, STATE, RejectedClip, Row, read_lines
 from dataprep.errors import DataprepError
 from dataprep.passes.convert.run import converted_recordings
@@ -24,12 +24,14 @@ def anchored(corrections: list[Correction], out: Path) -> list[Correction]:
     with suppress(DataprepError), state.open_plan(out, published=True) as plan:
         corrections = with_anchors_of(plan.overview.corrections, corrections)
     matcher = Matcher(corrections)
-    fitting: dict[Correction, list[Anchor]] = defaultdict(list)
+    fitting: dict[Correction, list[AudioAnchor]] = defaultdict(list)
     for content, clips in _candidates(matcher, out):
         for place, matches in matcher.match(clips, content).items():
             clip = clips[place]
             for correction in matches:
-                fitting[correction].append(Anchor(clip.id, clip.checksum, content, span_of(clip), channel_of(clip)))
+                fitting[correction].append(
+                    AudioAnchor(clip.id, clip.checksum, content, span_of(clip), channel_of(clip))
+                )
     anchors = {correction: _choose(correction, found) for correction, found in fitting.items()}
     copies = _count_copies({anchor.checksum for anchor in anchors.values() if anchor}, out)
 
@@ -41,7 +43,7 @@ def anchored(corrections: list[Correction], out: Path) -> list[Correction]:
     return list(map(renewed, corrections))
 
 
-def _choose(correction: Correction, fitting: list[Anchor]) -> Anchor | None:
+def _choose(correction: Correction, fitting: list[AudioAnchor]) -> AudioAnchor | None:
     """A row that names the clips of several files stays as it is."""
     if len(fitting) > 1:
         fitting = [anchor for anchor in fitting if anchor.id == (correction.anchor or correction).id]

@@ -50,13 +50,13 @@ class PackWriter(Destination):
         self._hash = xxhash.xxh3_64()
         self._settled = 0  # the end of the finished recordings, up to which the pack is hashed
         self._end = 0  # of the last clip that was kept
-        self._clip = _Window(self._descriptor, start=0)
+        self._clip = _PackTail(self._descriptor, start=0)
 
     @contextmanager
     def new_clip(self, source: str, start: float | None) -> Iterator[BinaryIO]:
         self._stem = member_stem(source)
         header_size = _header_size(self._member_name(checksum="0" * 8, offset=0))  # all its names are as long
-        self._clip = _Window(self._descriptor, start=self._end + header_size)
+        self._clip = _PackTail(self._descriptor, start=self._end + header_size)
         yield cast(BinaryIO, self._clip)
 
     def keep(self, checksum: str) -> ClipPlace:
@@ -100,7 +100,7 @@ class PackWriter(Destination):
         return f"{self._stem}-{checksum[:8]}-{offset:012d}.{self._format}".encode()
 
 
-class _Window:
+class _PackTail:
     """The part of a pack from `start` on, as an empty file of its own."""
 
     def __init__(self, descriptor: int, *, start: int) -> None:
