@@ -317,3 +317,17 @@ def test_two_spellings_of_a_speaker_in_a_part_are_one(data, out, tmp_path):
     (data / "manifest.jsonl").write_text("".join(json.dumps(row) + "\n" for row in edited))
     merge(data, out)
     assert {row["speaker"] for row in rows(out)} == {"Zo\u00eb"}
+
+
+def test_a_merge_that_an_earlier_release_left_in_train_stays_there(parts, data, out, tmp_path):
+    merge(build(tmp_path / "raw", {f"{n}.wav": noise(0.1, seed=n) for n in range(12)}), data / "plain")
+    merge(parts(names="a"), out)
+    before = rows(out)
+    description = json.loads((out / "dataset.json").read_text())
+    description["pipeline"]["split"] |= {
+        "dev": 0.3,
+        "test": 0.3,
+    }  # which that release ignored beside a part with splits
+    (out / "dataset.json").write_text(json.dumps(description))
+    merge(data, out, split__dev=0.3, split__test=0.3)
+    assert rows(out) == before
