@@ -19,7 +19,7 @@ AUDIO = {"bytes": bytes, "path": str}
 # A reader loads a whole row group to get one clip. This is about a hundred clips.
 _ROW_GROUP_BYTES = 16 << 20
 _SMALL_VALUES_BYTES = 1000
-_ARROW_NAMES = {None: "null", bool: "bool", int: "int64", float: "float64", str: "string", bytes: "binary"}
+ARROW_NAMES = {None: "null", bool: "bool", int: "int64", float: "float64", str: "string", bytes: "binary"}
 
 
 def has_pyarrow() -> bool:
@@ -49,7 +49,7 @@ def write_parquet(path: Path, records: Iterable[Record], kinds: dict[str, Kind])
             return pyarrow.struct({name: arrow_type(part) for name, part in kind.items()})
         if isinstance(kind, np.dtype):
             return pyarrow.from_numpy_dtype(kind)
-        return pyarrow.type_for_alias(_ARROW_NAMES[kind])
+        return pyarrow.type_for_alias(ARROW_NAMES[kind])
 
     features = {name: {"_type": "Audio"} for name, kind in kinds.items() if kind is AUDIO}
     schema = pyarrow.schema(

@@ -1,10 +1,12 @@
 import io
 import json
+import shutil
 import sys
 import tarfile
 
 import numpy as np
 import pytest
+import soundfile
 
 import dataprep
 from dataprep.errors import DataprepError, UsageError
@@ -25,7 +27,7 @@ def loaded(tmp_path, *arguments, **options):
 
 def in_shards(folder):
     files = {}
-    for path in folder.iterdir():
+    for path in folder.glob("*.tar"):
         with tarfile.open(path) as shard:
             files |= {member.name: shard.extractfile(member).read() for member in shard}
     return files
@@ -117,29 +119,79 @@ def test_webdataset_has_a_file_for_each_array(measured, codes, out, caplog):
     dataprep.export_dataset(measured, out, "webdataset", where="split == 'train'")
     files = in_shards(out)
     record = json.loads(files["08.json"])
-    assert (values_of(8) | {"pairs": '[["a",0.5]]', "codes": "08.codes.npy"}).items() <= record.items()
+    assert (values_of(8) | {"codes": "08.codes.npy"}).items() <= record.items()
     assert all(np.array_equal(np.load(io.BytesIO(files[f"{id}.codes.npy"])), codes[id]) for id in codes)
     assert np.load(io.BytesIO(files["03.codes.npy"])).size == 0
     assert "1 clip without codes, written as an empty array" in caplog.messages
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_datasets_reads_a_webdataset_whose_one_warning_comes_late(measured, codes, seed, out, tmp_path):
-    dataprep.export_dataset(measured, out, "webdataset", where="split == 'train'", seed=seed)
+def test_datasets_reads_a_webdataset_whose_one_warning_comes_late(measured, codes, seed, out, tmp_path, caplog):
+    copy = shutil.copytree(measured, tmp_path / "copy")
+    (copy / "own.jsonl").write_text("\n".join(json.dumps(row | {"pairs": None}) for row in rows(copy)))
+    dataprep.export_dataset(copy / "own.jsonl", out, "webdataset", where="split == 'train'", seed=seed)
     items = {item["__key__"]: item for item in loaded(tmp_path, "webdataset", data_dir=out)}
     assert [id for id, item in items.items() if item["json"]["warnings"] == ["clipped"]] == ["07"]
     assert (items["09"]["json"]["extra"]["accent"], items["08"]["json"]["beats"]) == ("far north", [0, 1])
     assert items["08"]["codes.npy"] == codes["08"].tolist()
+    assert "load_dataset" not in caplog.text
 
 
-def test_datasets_reads_a_webdataset_with_fields_that_a_whole_split_lacks(measured, codes, out, tmp_path, caplog):
+@pytest.mark.parametrize("streaming", [False, True])
+def test_a_webdatasets_card_has_the_types_that_a_whole_split_lacks(measured, codes, streaming, out, tmp_path, caplog):
+    datasets = pytest.importorskip("datasets")
     dataprep.export_dataset(measured, out, "webdataset")
-    assert "score, tags, warnings as JSON text" in caplog.text
-    items = {item["__key__"]: item for item in loaded(tmp_path, "webdataset", data_dir=out)}
-    assert {id: item["json"]["warnings"] for id, item in items.items() if item["json"]["warnings"]} == {
-        "07": '["clipped"]'
-    }
-    assert (items["08"]["json"]["score"], items["08"]["codes.npy"]) == ("0.08", codes["08"].tolist())
+    assert "beats, codes, count, embedding, extra, is_even, kind, pairs, score, tags, warnings, or drop" in caplog.text
+    splits = datasets.load_dataset(str(out), cache_dir=tmp_path / "cache", streaming=streaming)
+    items = {item["__key__"]: item for split in splits.values() for item in split.remove_columns("wav")}
+    files = in_shards(out)
+    for id, row in by_id(measured).items():
+        row |= {name: f"{id}.{name}.npy" for name in ("codes", "embedding") if id in codes}
+        assert json.loads(files[f"{id}.json"]) == row
+        gaps = dict.fromkeys(values_of(0)) | {"codes": None, "embedding": None}
+        assert items[id]["json"] == gaps | row | {"extra": {"accent": None} | row["extra"]}
+    assert all(np.array_equal(items[id]["codes.npy"], codes[id]) for id in codes)
+    assert splits["test"].features["codes.npy"] == datasets.List(datasets.List(datasets.Value("int16")))
+
+
+def test_a_webdatasets_card_has_words_odd_names_and_both_kinds_of_audio(dataset_of, out, tmp_path, caplog):
+    datasets, webdataset = pytest.importorskip("datasets"), pytest.importorskip("webdataset")
+    dataset = dataset_of([{"text": "One.", "split": "dev"}, {"text": "Two.", "split": "dev-1", "speaker": "0019"}])
+    first, second = rows(dataset)
+    soundfile.write(dataset / "a.flac", *soundfile.read(dataset / first["audio_filepath"], dtype="int16"))
+    first |= {"audio_filepath": "a.flac", "words": [["1", 0.0, 0.25]], "extra": {'no: "😀\x85': "2024-01-02"}}
+    (dataset / "own.jsonl").write_text(f"{json.dumps(first)}\n{json.dumps(second)}\n")
+    dataprep.export_dataset(dataset / "own.jsonl", out, "webdataset")
+    assert "may fail on extra, flac, speaker, wav, words, or drop them. Use load_dataset(DEST)" in caplog.text
+    samples = webdataset.WebDataset(sorted(map(str, out.glob("*.tar"))), shardshuffle=False)
+    assert [json.loads(sample["json"]) for sample in samples] == [first, second]
+    (one,), (two,) = datasets.load_dataset(str(out), cache_dir=tmp_path / "cache").values()
+    assert (one["json"], two["json"]["speaker"], one["wav"], two["flac"]) == (first, "0019", None, None)
+    assert one["flac"].get_all_samples().data.shape == (1, first["num_samples"])
+    assert two["wav"].get_all_samples().data.shape == (1, second["num_samples"])
+
+
+def test_a_webdatasets_card_leaves_out_complex_arrays(tmp_path, caplog):
+    dataprep.export_dataset(prepare_measured(tmp_path, "Spectrum"), tmp_path / "shards", "webdataset")
+    assert "no type for the arrays in spectrum.npy" in caplog.text
+    assert ["spectrum.npy" in item for item in loaded(tmp_path, tmp_path / "shards")] == [False] * 14
+
+
+@pytest.mark.parametrize(("shard_size", "is_warned"), [(500, False), (0.001, True)])
+def test_only_a_webdatasets_first_shard_tells_the_types(shard_size, is_warned, tmp_path, caplog):
+    dataset = prepare_measured(tmp_path)
+    dataprep.export_dataset(dataset, tmp_path / "shards", "webdataset", where="id < '12'", shard_size=shard_size)
+    assert ("Use load_dataset(DEST)" in caplog.text) == is_warned
+
+
+def test_a_webdataset_with_columns_comes_back(measured, out, tmp_path):
+    dataprep.export_dataset(measured, out, "webdataset")
+    dataprep.prepare(out, tmp_path / "again", jobs=1, strict=True)
+    before, after = (
+        sorted((row["checksum"], row["text"], row["speaker"], row["split"]) for row in rows(folder))
+        for folder in (measured, tmp_path / "again")
+    )
+    assert after == before
 
 
 def test_a_webdatasets_record_is_the_manifests_row(prepared, out):

@@ -60,7 +60,7 @@ def test_kaldi(export, expected):
 def test_webdataset(export, expected, awkward, tmp_path):
     webdataset = pytest.importorskip("webdataset")
 
-    shards = sorted(export("webdataset", shard_size=0.05).iterdir())
+    shards = sorted(export("webdataset", shard_size=0.05).glob("*.tar"))
     assert (len(shards) > 4, max(shard.stat().st_size for shard in shards) <= 50_000) == (True, True)
     samples = list(webdataset.WebDataset(list(map(str, shards)), shardshuffle=False))
     assert {
@@ -71,6 +71,13 @@ def test_webdataset(export, expected, awkward, tmp_path):
     for seed in (0, 1):
         cli("export", awkward, tmp_path / str(seed), "--to", "webdataset", "--shard-size", 0.05, "--seed", seed)
         assert (contents(tmp_path / str(seed)) == contents(shards[0].parent)) == (seed == 0)
+
+
+def test_datasets_reads_every_split_of_a_webdataset(export, expected, tmp_path):
+    datasets = pytest.importorskip("datasets")
+    splits = datasets.load_dataset(str(export("webdataset", shard_size=0.05)), cache_dir=tmp_path / "cache")
+    assert splits.num_rows == {"all_of_it": 1, "dev_clean": 1, "dev_other": 1, "train": 5}
+    assert {record["id"] for split in splits.values() for record in split["json"]} == expected.keys()
 
 
 def test_fairseq(export, expected, caplog):

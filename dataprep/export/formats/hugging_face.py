@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import xxhash
 
 from dataprep.dataset.manifest import Row
 from dataprep.errors import DataprepError, install_hint
-from dataprep.export.arrow import AUDIO, Record, has_pyarrow, require_pyarrow, size_of, write_parquet
+from dataprep.export.arrow import ARROW_NAMES, AUDIO, Record, has_pyarrow, require_pyarrow, size_of, write_parquet
 from dataprep.export.columns import column_names, free_name, load_array, places_of, values_of
 from dataprep.export.job import Job
 from dataprep.export.kinds import MIXED, Kind, widened, widened_fields
@@ -61,14 +62,8 @@ def _kind_of_column(job: Job, name: str) -> Kind:
     declared = job.snapshot.columns[name].type
     kind: Kind = None
     if declared == "array":
-        forms = job.snapshot.arrays[name]
-        if len({axes for _, axes in forms}) > 1:
+        if (kind := array_kind(job.snapshot.arrays[name])) is MIXED:
             raise DataprepError(f"the arrays of {name} differ in their number of axes. Export to webdataset instead.")
-        kind = np.result_type(*(dtype for dtype, _ in forms))
-        if kind.kind == "c":
-            kind = [np.empty(0, kind).real.dtype]
-        for _ in range(next(iter(forms))[1]):
-            kind = [kind]
         return kind
     if declared == "list":
         for split in job.splits:
@@ -77,6 +72,16 @@ def _kind_of_column(job: Job, name: str) -> Kind:
                     return kind
         return kind
     return _SCALARS.get(declared) or [_SCALARS[declared.removeprefix("list[").removesuffix("]")]]
+
+
+def array_kind(forms: set[tuple[str, int]], *, in_npy: bool = False) -> Kind:
+    """In .npy files a complex number is no pair, and an array without axes cannot be empty where a clip has none."""
+    axes, *others = {axes for _, axes in forms}
+    dtype = np.result_type(*(dtype for dtype, _ in forms))
+    if others or (in_npy and (dtype.kind == "c" or not axes)):
+        return MIXED
+    number: Kind = [np.empty(0, dtype).real.dtype] if dtype.kind == "c" else dtype
+    return reduce(lambda inner, _: [inner], range(axes), number)
 
 
 def audio_folder(job: Job) -> None:
@@ -96,7 +101,7 @@ def audio_folder(job: Job) -> None:
         kinds = {name: kind for name, kind in kinds.items() if name not in misread}
         misread = set()
 
-    names = _split_names(job.splits)
+    names = split_names(job.splits)
     for split, folder in names.items():
         files = _linked_files(job, split, folder)
         if misread:
@@ -105,7 +110,7 @@ def audio_folder(job: Job) -> None:
         else:
             records = (record | added.values(row) for row, record in files)
             job.write_jsonl(f"{folder}/metadata.jsonl", ({name: one[name] for name in kinds} for one in records))
-    _write_card(job, {name: f"{name}/**" for name in names.values()})
+    write_card(job, {name: f"{name}/**" for name in names.values()})
 
 
 def _linked_files(job: Job, split: str, folder: str) -> Iterator[tuple[Row, Record]]:
@@ -166,7 +171,7 @@ def parquet(job: Job) -> None:
     kinds: dict[str, Kind] = {"id": str, "audio": AUDIO}
     kinds |= dict.fromkeys(("text", "raw_text", "speaker", "language"), str) | {"duration": float}
     kinds |= ({"label": str} if job.snapshot.has_labels else {}) | added.kinds
-    names = _split_names(job.splits)
+    names = split_names(job.splits)
     for split, name in names.items():
         records = (_record_with_audio(job, row) | added.values(row) | added.arrays(row) for row in job.rows(split))
         shards: list[Path] = []
@@ -175,7 +180,7 @@ def parquet(job: Job) -> None:
             write_parquet(shards[-1], shard, kinds)
         for path in shards:
             path.rename(f"{path}-of-{len(shards):05d}.parquet")
-    _write_card(job, {name: f"data/{name}-*" for name in names.values()})
+    write_card(job, {name: f"data/{name}-*" for name in names.values()})
 
 
 def _record_with_audio(job: Job, row: Row) -> Record:
@@ -191,7 +196,7 @@ def _record_with_audio(job: Job, row: Row) -> Record:
     }
 
 
-def _split_names(splits: list[str]) -> dict[str, str]:
+def split_names(splits: list[str]) -> dict[str, str]:
     """The name that each split gets. `datasets` allows letters, digits and underscores, and `all` is taken."""
     names = {}
     for split in splits:
@@ -204,10 +209,25 @@ def _split_names(splits: list[str]) -> dict[str, str]:
     return names
 
 
-def _write_card(job: Job, patterns: dict[str, str]) -> None:
+def write_card(job: Job, patterns: dict[str, str], kinds: dict[str, Kind] | None = None) -> None:
     """List each split's files. Left to itself, the loader merges dev-clean with dev-other, and drops unknown splits."""
     with job.create("README.md") as card:
         card.write("---\nconfigs:\n- config_name: default\n  data_files:\n")
         for name, pattern in patterns.items():
             card.write(f'  - split: "{name}"\n    path: "{pattern}"\n')
+        if kinds:
+            features = json.dumps(_feature(kinds)["struct"], ensure_ascii=False)
+            # JSON is YAML, but for the way in which it escapes a character.
+            features = re.sub("[^ -~]", lambda found: f"\\U{ord(found[0]):08x}", features)
+            card.write(f"dataset_info:\n  features: {features}\n")
         card.write("---\n")
+
+
+def _feature(kind: Kind) -> dict[str, Any]:
+    if kind is AUDIO or kind is MIXED:
+        return {"dtype": "audio" if kind is AUDIO else "json"}
+    if isinstance(kind, list):
+        return {"list": _feature(kind[0])}
+    if isinstance(kind, dict):
+        return {"struct": [{"name": name, **_feature(part)} for name, part in kind.items()]}
+    return {"dtype": kind.name if isinstance(kind, np.dtype) else ARROW_NAMES[kind]}

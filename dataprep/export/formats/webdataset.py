@@ -2,7 +2,8 @@
 
 import io
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Iterable
+from functools import reduce
 from itertools import chain, islice
 from typing import Any
 
@@ -11,7 +12,9 @@ import numpy as np
 import xxhash
 
 from dataprep.dataset.manifest import Row
+from dataprep.export.arrow import AUDIO
 from dataprep.export.columns import as_npy, load_array, places_of
+from dataprep.export.formats.hugging_face import array_kind, split_names, write_card
 from dataprep.export.job import Job
 from dataprep.export.kinds import MIXED, Kind, widened_fields
 from dataprep.export.names import file_name
@@ -20,61 +23,71 @@ from dataprep.logs import log
 from dataprep.spill.sorter import Sorter
 
 _END_BYTES = 2 * tarfile.BLOCKSIZE + tarfile.RECORDSIZE  # a tar file's end marker, and the most padding after it
-_TELLING_SAMPLES = 5  # `datasets` takes every field's type from this many, at the start of any one split
+_TELLING_SAMPLES = 5  # `datasets` takes every field's type from this many, in the first shard of one split
+_USE_THE_CARD = 'load_dataset("webdataset", data_dir=DEST) may fail on %s, or drop them. Use load_dataset(DEST).'
 
 Sample = dict[str, bytes]  # the files of one clip, by name
 
 
 def webdataset(job: Job) -> None:
-    """Numbered shards for each split."""
+    """Numbered shards for each split, and a card that tells `datasets` their types."""
     kinds: dict[str, Kind] = {}
+    audio: dict[str, Kind] = {}
     shuffled = {split: Sorter(Row) for split in job.splits}  # by a seeded hash of the id, which can be done on disk
     for split, rows in shuffled.items():
         for row in job.rows(split):
             rows.add(xxhash.xxh3_64_hexdigest(f"{job.seed} {row.id}".encode()), row)
             kinds = widened_fields(kinds, _record(job, row))
-    firsts = {split: _telling_rows(job, rows, kinds) for split, rows in shuffled.items()}
-    untold = {name for split in job.splits for name in _untold(job, _in_order(shuffled[split], firsts[split]), kinds)}
-    if as_text := sorted(name for name in untold if kinds[name] not in (str, None) and name != "extra"):
-        log.warning(
-            "KEY.json has %s as JSON text, or as empty text: `datasets` could not tell the type from each split's "
-            "first clips. `--to parquet` has typed columns.",
-            ", ".join(as_text),
-        )
+            audio[job.audio_extension(row).lstrip(".")] = AUDIO
 
+    arrays = {f"{file_name(name)}.npy": array_kind(forms, in_npy=True) for name, forms in job.snapshot.arrays.items()}
+    if unreadable := [name for name, kind in arrays.items() if kind is MIXED]:
+        log.warning("`datasets` has no type for the arrays in %s, and leaves them out.", ", ".join(unreadable))
+    untold = {*unreadable, *(audio if len(audio) > 1 else ())}
     for split, rows in shuffled.items():
-        samples = (_sample(job, row, untold) for row in _in_order(rows, firsts[split]))
+        firsts = _telling_rows(job, rows, kinds)
+        in_order = chain(firsts.values(), (row for place, row in enumerate(rows) if place not in firsts))
+        samples = (_sample(job, row) for row in in_order)
         shards = in_shards(samples, size_of=_size_in_tar, limit=job.shard_bytes - _END_BYTES)
-        for number, shard in enumerate(shards):
-            with tarfile.open(job.path(f"{file_name(split)}-{number:06d}.tar"), "x") as archive:
-                for sample in shard:
-                    for name, content in sample.items():
-                        archive.addfile(_header(name, content), io.BytesIO(content))
+        sizes = [_write_shard(job, f"{file_name(split)}-{number:06d}.tar", one) for number, one in enumerate(shards)]
+        shown = _kinds_of(job, islice(firsts.values(), min(sizes[0], _TELLING_SAMPLES)))
+        untold |= {name for name, kind in kinds.items() if kind is MIXED or shown.get(name) != kind}
+    if untold:
+        log.warning(_USE_THE_CARD, ", ".join(sorted(untold)))
+
+    features = audio | {"txt": str, "json": kinds} | {name: arrays[name] for name in arrays if name not in unreadable}
+    patterns = {name: f"{file_name(split)}-??????.tar" for split, name in split_names(job.splits).items()}
+    write_card(job, patterns, features | {"__key__": str, "__url__": str})
 
 
 def _telling_rows(job: Job, rows: Sorter[Row], kinds: dict[str, Kind]) -> dict[int, Row]:
-    """The first rows that each show more of the fields' types, by their places."""
+    """A few rows that together show the types of the split's fields, by their places."""
     telling: dict[int, Row] = {}
-    shown: dict[str, Kind] = {"extra": kinds["extra"]}  # its gaps are easily filled
+    shown: dict[str, Kind] = {}
     for place, row in enumerate(rows):
         if (more := widened_fields(shown, _record(job, row))) != shown:
-            telling[place] = row
-            shown = more
-        if shown == kinds or len(telling) == _TELLING_SAMPLES:
+            telling[place], shown = row, more
+        if shown == kinds:
             break
+    for place in list(telling):
+        if _kinds_of(job, (row for other, row in telling.items() if other != place)) == shown:
+            del telling[place]
     return telling
 
 
-def _in_order(rows: Sorter[Row], firsts: dict[int, Row]) -> Iterator[Row]:
-    return chain(firsts.values(), (row for place, row in enumerate(rows) if place not in firsts))
+def _kinds_of(job: Job, rows: Iterable[Row]) -> dict[str, Kind]:
+    return reduce(widened_fields, (_record(job, row) for row in rows), {})
 
 
-def _untold(job: Job, rows: Iterator[Row], kinds: dict[str, Kind]) -> set[str]:
-    """The fields whose types the start of a split does not show."""
-    shown: dict[str, Kind] = {}
-    for row in islice(rows, _TELLING_SAMPLES):
-        shown = widened_fields(shown, _record(job, row))
-    return {name for name, kind in kinds.items() if kind is MIXED or shown.get(name) != kind}
+def _write_shard(job: Job, shard: str, samples: Iterable[Sample]) -> int:
+    """Returns the number of clips."""
+    clips = 0
+    with tarfile.open(job.path(shard), "x") as archive:
+        for sample in samples:
+            clips += 1
+            for name, content in sample.items():
+                archive.addfile(_header(name, content), io.BytesIO(content))
+    return clips
 
 
 def _record(job: Job, row: Row) -> dict[str, Any]:
@@ -92,28 +105,18 @@ def _array_name(row: Row, column: str) -> str:
     return f"{file_name(row.id)}.{file_name(column)}.npy"
 
 
-def _sample(job: Job, row: Row, untold: set[str]) -> Sample:
+def _sample(job: Job, row: Row) -> Sample:
     key = file_name(row.id)
     audio_name = key + job.audio_extension(row)
     record = _record(job, row)
     if row.place.is_packed:
         record["audio_filepath"] = audio_name
-    for name in sorted(untold):
-        record[name] = _with_evident_type(job, name, record.get(name))
     return {
         audio_name: job.audio_bytes(row),
         f"{key}.txt": job.text(row).encode(),
         f"{key}.json": msgspec.json.encode(record),
         **_arrays(job, row),
     }
-
-
-def _with_evident_type(job: Job, name: str, value: Any) -> Any:
-    if name == "extra":
-        return dict.fromkeys(sorted(job.snapshot.extra_fields), "") | value
-    if value is None or value == []:
-        return ""
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
 def _arrays(job: Job, row: Row) -> Sample:
