@@ -35,6 +35,7 @@ class _Term(NamedTuple):
     read: Callable[[Get], Any]
     kind: type  # FieldName, str, float or bool
     name: str = ""
+    written: Any = None  # the value, where the condition has it in writing
 
 
 class Clause:
@@ -46,7 +47,7 @@ class Clause:
         self.names: list[str] = []
         self.numbers: set[str] = set()  # the names that are read as numbers
         self.maybe_text: set[str] = set()  # those that stand where a quoted text could
-        self.searches: list[tuple[str, str]] = []  # each name that follows `in`, and that test as it is written
+        self.sought: list[tuple[str, Any]] = []  # each name, and a number that it is to equal or a value to be in it
         self.holds = self._test(node, depth=0)
 
     def _refuse(self, node: ast.expr, problem: str) -> Exception:
@@ -77,7 +78,7 @@ class Clause:
                 raise self._refuse(right, "only missing can follow is. To compare, write == or !=.")
             return lambda get: values.is_missing(first.read(get))
         if sign is ast.In:
-            return self._membership(first, self._source.of(left), right, depth)
+            return self._membership(first, right, depth)
         second = self._term(right, depth)
         if "warnings" in (first.name, second.name):
             raise self._refuse(
@@ -86,6 +87,8 @@ class Clause:
         if {first.kind, second.kind} == {str, float}:
             raise self._refuse(left, "this compares a number with text. Take the quotes off, or name a field.")
         self.maybe_text.add(second.name)
+        if sign is ast.Eq:
+            self.sought += [(a.name, b.written) for a, b in ((first, second), (second, first)) if b.kind is float]
         relation = _RELATIONS[sign]
         compare = _rule_for(relation, first, second)
         if float in (first.kind, second.kind) or (compare is values.compare_cells and sign is not ast.Eq):
@@ -93,15 +96,17 @@ class Clause:
         read_first, read_second = first.read, second.read
         return lambda get: compare(relation, read_first(get), read_second(get))
 
-    def _membership(self, part: _Term, written: str, node: ast.expr, depth: int) -> Test:
+    def _membership(self, part: _Term, node: ast.expr, depth: int) -> Test:
         if isinstance(node, ast.List | ast.Tuple):
-            has = values.one_of([self._item(item) for item in node.elts])
+            items = [self._item(item) for item in node.elts]
+            self.sought += [(part.name, item) for item in items if not isinstance(item, str)]
+            has = values.one_of(items)
             return lambda get: has(part.read(get))
         whole = self._term(node, depth)
         if whole.kind is not FieldName:
             raise self._refuse(node, f"only a list or a field can follow in. Write [{self._source.of(node)}].")
         self.maybe_text.add(part.name)
-        self.searches.append((whole.name, f"({written}) in {self._source.of(node)}"))
+        self.sought.append((whole.name, part.written))
         return lambda get: values.contains(whole.read(get), part.read(get))
 
     def _item(self, node: ast.expr) -> Any:
@@ -121,7 +126,7 @@ class Clause:
                 if isinstance(value, FieldName):
                     self.names.append(value.name)
                     return _Term(_reader(value.name), FieldName, value.name)
-                return _Term(lambda get: value, float if type(value) is int else type(value))
+                return _Term(lambda get: value, float if type(value) is int else type(value), written=value)
             case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, part):
                 read = self._number(part, depth)
                 factor = -1 if isinstance(sign, ast.USub) else 1

@@ -1,4 +1,4 @@
-"""The `query` argument: a condition, or else a pandas expression."""
+"""The `query` argument: a pandas expression, or a condition."""
 
 import warnings
 from contextlib import suppress
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from dataprep.conditions import Condition, parse_condition
 from dataprep.conditions.rows import RowFilter
-from dataprep.dataset.manifest import FIELDS, read_lines
+from dataprep.dataset.columns import added_columns
+from dataprep.dataset.manifest import FIELDS, read_description, read_lines
 from dataprep.errors import UsageError
 
 Mask = NDArray[np.bool_]
@@ -23,41 +24,54 @@ def rows_passing(manifest: Path, query: str) -> tuple[Mask, str]:
         passes = np.fromiter(map(wanted.admits, read_lines(manifest, dict[str, Any])), bool)
         wanted.check_names()
     except UsageError as refusal:
-        table = _table(manifest)
+        from dataprep.dataset.table import read_manifest  # pandas is slow to import
+
+        table = read_manifest(manifest)
         try:
-            return _by_pandas(table, query), ""
+            return table.index.isin(table.query(query).index), ""
         except Exception as error:
             raise UsageError(f"the query {query!r} fails. {refusal}\nAs a pandas expression: {error}") from error
 
-    earlier = _other_meaning_in_pandas(manifest, wanted.condition)
+    earlier = _sound_result_of_pandas(manifest, wanted.condition, len(passes))
     if earlier is None or np.array_equal(earlier, passes):
         return passes, wanted.first_objection
     warnings.warn(
-        f"The query {query!r} is read as pandas reads it: `in` compares whole values, and a backslash escapes. "
-        'To look for a part of a text, write text.str.contains("word").',
+        f"The query {query!r} is read as pandas reads it, and {earlier.sum():,} clips pass. As a condition, "
+        f"{passes.sum():,} would. pandas compares whole values exactly, and no text equals a number: "
+        'write speaker != "0019", or text.str.contains("word").',
         stacklevel=2,
     )
     return earlier, ""
 
 
-def _other_meaning_in_pandas(manifest: Path, condition: Condition) -> Mask | None:
-    """The two languages differ in these two forms. A query that pandas gave a meaning keeps it."""
-    searches = [text for clause in condition.clauses for name, text in clause.searches if name in FIELDS - {"warnings"}]
-    has_escapes = "\\" in condition.text
-    if searches or has_escapes:
-        table = _table(manifest)
-        with suppress(Exception):  # pandas raises all kinds
-            if has_escapes or any(_by_pandas(table, search).any() for search in searches):
-                return _by_pandas(table, condition.text)
+def _sound_result_of_pandas(manifest: Path, condition: Condition, clips: int) -> Mask | None:
+    """The clips that pandas chooses, unless it chooses none or is plainly wrong."""
+    if (added_columns(read_description(manifest.parent)).keys() - FIELDS) & set(condition.names):
+        return None  # no query that was written for pandas names these
+    import pandas as pd
+
+    columns: dict[str, list[Any]] = {name: [] for name in condition.names}
+    found: set[str] = set()
+    for row in read_lines(manifest, dict[str, Any]):
+        found.update(row)
+        for name, cells in columns.items():
+            cells.append(row.get(name))
+    sought = [pair for clause in condition.clauses for pair in clause.sought]
+    if any(_overlooks(columns.get(name, []), value) for name, value in sought):
+        return None
+    table = pd.DataFrame({name: columns[name] for name in found & columns.keys()}, range(clips))
+    with suppress(Exception):  # pandas raises all kinds
+        chosen = np.asarray(table.eval(condition.text))
+        if chosen.dtype == bool and chosen.shape == (clips,) and chosen.any():
+            return chosen
     return None
 
 
-def _table(manifest: Path) -> Any:
-    from dataprep.dataset.table import read_manifest  # pandas is slow to import
-
-    return read_manifest(manifest)
-
-
-def _by_pandas(table: Any, query: str) -> Mask:
-    passes: Mask = table.index.isin(table.query(query).index)
-    return passes
+def _overlooks(cells: list[Any], value: Any) -> bool:
+    """Whether pandas finds the value in no clip, though one has it as written: as an item of a list, or as a word."""
+    if value is None or value in cells:
+        return False
+    word = str(value).removesuffix(".0") if isinstance(value, float) else value
+    lists = (cell for cell in cells if isinstance(cell, list))
+    texts = (cell for cell in cells if isinstance(cell, str))
+    return any(value in items for items in lists) or any(f" {word} " in f" {text} " for text in texts)

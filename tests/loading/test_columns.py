@@ -137,6 +137,8 @@ def test_a_query_is_a_condition(measured):
         *("text.str.contains('1')", "(duration > 0.5) & ~(speaker == '001')", "index < 3", "speaker == ['001']"),
         *("speaker in ('001')", "'001' in speaker", "speaker > '0001'", "text != raw_text", "language != language"),
         *("not source_start > 1", "source_start != 1", "duration / 0 > 1", r"id == '\x301'", "0.4 < duration < 0.6"),
+        *("speaker != 1", "speaker not in [1]", "speaker in [0, '001']", "speaker == 1 or duration > 0.9", "id != 1"),
+        *("'1' not in speaker", "channels != '1'", "`id` < '05' | `duration` > 0.9", "speaker != None"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:The query")
@@ -148,3 +150,19 @@ def test_where_the_two_languages_differ_pandas_counts_and_says_so(measured):
     with warnings.catch_warnings(record=True, action="always") as caught:
         assert ids(measured, "'clip 1' in text") == [1]
     assert "str.contains" in str(caught[0].message)
+
+
+@pytest.mark.parametrize(
+    ("query", "left_out"),
+    [
+        ("'clipped' not in warnings", [7]),
+        ("'11' not in text", [11]),
+        ("id != 10", [10]),
+        ("id not in [10, 11]", [10, 11]),
+        ("count != 9007199254740993", [1]),
+        ("channels", []),
+    ],
+)
+@pytest.mark.filterwarnings("error:The query")
+def test_where_pandas_is_plainly_wrong_the_condition_counts(measured, query, left_out):
+    assert ids(measured, query) == [number for number in range(14) if number not in left_out]
