@@ -6,13 +6,17 @@ from itertools import islice
 from pathlib import Path
 
 from dataprep.dataset.codes import REASONS
+from dataprep.dataset.manifest import MANIFEST
 from dataprep.passes.sequence import choose_stages
 from dataprep.plan.make import make_plan
 from dataprep.plan.outline import known_models
 from dataprep.plan.state import published_items, unstamped_origin
+from dataprep.publish.forecast import forecast
 from dataprep.publish.summary import Summary, counted, section
 from dataprep.settings.schema import Pipeline
+from dataprep.spill.records import RecordFile
 from dataprep.stages.catch_up import caught_up
+from dataprep.stages.items import Item, Stages
 from dataprep.stages.overview import Plan, Request
 from dataprep.wording import count
 
@@ -27,19 +31,34 @@ def dry_run(request: Request, out: Path) -> Summary:
         may_write=False,
     )
     size = sum(item.recording.file.size for item in plan.items)
+    stages = choose_stages(plan.overview, out)
+    ready, waiting = _ready_items(stages, plan, out)
+    outlook = forecast(Plan(plan.overview, plan.rejections, ready), out) if ready else []
+    verb = "convert or listen to" if plan.overview.models or plan.overview.passes else "convert"
     lines = [
         f"Found {count(len(plan.items), 'recording')} ({size / 1e6:,.1f} MB) in {os.fsdecode(request.data)}",
         "",
         *_describe_corpus(plan),
         *_describe_pipeline(request.recipe.pipeline),
+        *(["", *outlook] if outlook else []),
+        *section("Not counted", waiting if (out / MANIFEST).exists() else []),
         "",
+        f"Would {verb} {count(len(plan.items) - len(ready), 'recording')} into {out}; {len(ready):,} already done.",
+        "Nothing was written.",
     ]
-    items = caught_up(choose_stages(plan.overview, out), plan.items, out, copying=True)
-    done = sum(is_done for _, is_done in items)
-    verb = "convert or listen to" if plan.overview.models else "convert"
-    lines.append(f"Would {verb} {count(len(plan.items) - done, 'recording')} into {out}; {done:,} already done.")
-    lines.append("Nothing was written.")
-    return Summary(out, published=False, converted=0, reused=done, _text="\n".join(lines))
+    return Summary(out, published=False, converted=0, reused=len(ready), _text="\n".join(lines))
+
+
+def _ready_items(stages: Stages, plan: Plan, out: Path) -> tuple[RecordFile[Item], list[str]]:
+    """Those that need no work, with their results, and a line for each stage that holds up others."""
+    held_up = Counter[str]()
+    items = plan.items
+    for stage in stages:
+        stage.look_up(items)
+        ready = RecordFile(Item, (item for item, is_done in caught_up([stage], items, out, copying=True) if is_done))
+        held_up[stage.done] += len(items) - len(ready)
+        items = ready
+    return items, [f"{count(number, 'recording')} must first be {done}" for done, number in held_up.items() if number]
 
 
 def _describe_corpus(plan: Plan) -> list[str]:
@@ -74,11 +93,13 @@ def _describe_pipeline(pipeline: Pipeline) -> list[str]:
     limits = pipeline.select.limits() | pipeline.select.hour_limits()
     selection = [f"{key}={limit:g}" for key, limit in limits.items()]
     selection += [key for key in ("require_text", "drop_duplicates", "drop_warnings") if getattr(pipeline.select, key)]
+    selection += [f"where {pipeline.select.where}"] if pipeline.select.where else []
     listen = pipeline.listen
     jobs = {"align": listen.ctc_model, "transcribe": listen.asr_model, "check": listen.ctc_model}
     return [
         *section("Audio", [", ".join(audio)]),
         *section("Text", [f"mode {pipeline.text.mode}"]),
         *section("Listening", [f"{job} with {model}" for job, model in jobs.items() if getattr(listen, job)]),
+        *section("Passes", [step["use"] for step in pipeline.passes]),
         *section("Selection", [", ".join(selection) or "keeps all that decodes"]),
     ]

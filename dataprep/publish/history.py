@@ -41,7 +41,9 @@ class Rule(NamedTuple):
     split: Callable[[Row], str]
 
 
-def earlier_splits(table: RowTable, rule: Rule, settings: SplitSettings, out: Path) -> dict[str, HashSet]:
+def earlier_splits(
+    table: RowTable, rule: Rule, settings: SplitSettings, out: Path, *, may_write: bool
+) -> dict[str, HashSet]:
     """The ids of the clips that stay in each split, though the rule would put them in another."""
     path = _path_for(settings, out)
     old = _read(path, rule, settings, out)
@@ -59,8 +61,9 @@ def earlier_splits(table: RowTable, rule: Rule, settings: SplitSettings, out: Pa
     if not _leaves_a_split_empty(_names(kept) | own_splits, wanted=_names(clips["split"]), before=_names(old["split"])):
         clips["split"] = kept
     absent = np.delete(old, pairs[pairs != NEW])  # their disk may be mounted again
-    with atomic_write(path) as file:
-        np.concatenate([clips, absent]).tofile(file)
+    if may_write:
+        with atomic_write(path) as file:
+            np.concatenate([clips, absent]).tofile(file)
     stayed = clips[clips["split"] != by_rule]
     return {name: HashSet(stayed["id"][stayed["split"] == split]) for split, name in enumerate(SPLITS)}
 

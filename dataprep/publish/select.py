@@ -7,9 +7,11 @@ from dataprep.audio.measure import MEASURES
 from dataprep.conditions import as_number
 from dataprep.dataset.columns import OF_EVERY_CLIP, OF_OLDER_FORMATS, Columns
 from dataprep.dataset.manifest import Row
+from dataprep.passes.sequence import columns_not_made
 from dataprep.publish.records import Account
 from dataprep.settings.schema import Pipeline
 from dataprep.stages.items import Item
+from dataprep.stages.rows import UNASSIGNED
 from dataprep.text.normalize import tidy
 from dataprep.wording import count
 
@@ -47,12 +49,13 @@ def drop_failures(rows: Iterable[Row], items: Iterable[Item], account: Account) 
 class Selection:
     """The tests that look at one row at a time. `columns` are those that passes have added."""
 
-    def __init__(self, pipeline: Pipeline, columns: Columns, *, has_splits: bool = False) -> None:
+    def __init__(self, pipeline: Pipeline, columns: Columns) -> None:
         self._settings = pipeline.select
         self._columns = OF_OLDER_FORMATS | columns
         self._limits = pipeline.select.limits()
         self._alphabet = None if pipeline.text.alphabet is None else set(tidy(pipeline.text.alphabet) + " ")
-        self._condition = pipeline.select.condition() if has_splits or not needs_splits(pipeline) else None
+        self._condition = pipeline.select.condition()
+        self._waits_for_split = needs_splits(pipeline)
 
     def keep(self, rows: Iterable[Row], account: Account) -> Iterator[Row]:
         for row in rows:
@@ -79,7 +82,8 @@ class Selection:
         for key, limit in self._limits.items():
             if objection := self._check_limit(row, key, limit):
                 yield objection
-        if self._condition and (why := self._condition.objection(row.get)):
+        can_tell = row.split != UNASSIGNED or not self._waits_for_split
+        if self._condition and can_tell and (why := self._condition.objection(row.get)):
             yield Objection("select.where", "filtered", why)
 
     def _check_limit(self, row: Row, key: str, limit: float) -> Objection | None:
@@ -116,6 +120,8 @@ def needs_splits(pipeline: Pipeline) -> bool:
     return condition is not None and "split" in condition.names
 
 
-def notes_on_limits(account: Account) -> Iterator[str]:
+def notes_on_limits(account: Account, pipeline: Pipeline) -> Iterator[str]:
+    remedies = columns_not_made(pipeline)
     for key, clips in sorted(account.unjudged.items()):
-        yield f"select.{key} cannot judge {count(clips, 'clip')} without a number for {key[4:]}, and keeps them."
+        note = f"select.{key} cannot judge {count(clips, 'clip')} without a number for {key[4:]}, and keeps them."
+        yield f"{note} {remedies.get(key[4:], '')}".rstrip()

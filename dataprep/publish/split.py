@@ -22,7 +22,7 @@ from dataprep.spill.hashes import HashSet, distinct
 from dataprep.stages.rows import UNASSIGNED
 from dataprep.wording import count, some
 
-# The fields of a row that `split.by` and `split.stratify` can name, besides those in `extra`.
+# The fields of a row that `split.by` and `split.stratify` can name, besides the corpus's columns and the passes'.
 _FIELDS = ("id", "label", "language", "source", "source_channel", "source_format", "source_rate", "speaker", "text")
 _OTHER_NAMES = {"recording": "source", "clip": "id"}
 
@@ -42,7 +42,9 @@ class Splitter(NamedTuple):
     note: str | None  # for the summary
 
 
-def make_splitter(table: RowTable, settings: SplitSettings, out: Path | None = None) -> Splitter:
+def make_splitter(
+    table: RowTable, settings: SplitSettings, out: Path | None = None, *, may_write: bool = True
+) -> Splitter:
     """Look at the clips that have no split of their own, and choose how to split them.
 
     Clips are kept together by the field `settings.by`. If that leaves a split empty, they are kept together by
@@ -65,7 +67,9 @@ def make_splitter(table: RowTable, settings: SplitSettings, out: Path | None = N
         if assign is not None:
             rule = _rule(assign, by=census.by, field=field, seed=settings.seed)
             splitter = Splitter(rule.split, _describe(field, census) + gaps)
-            return splitter if out is None else _keeping(earlier_splits(table, rule, settings, out), splitter)
+            if out is None:
+                return splitter
+            return _keeping(earlier_splits(table, rule, settings, out, may_write=may_write), splitter)
     return Splitter(lambda row: "train", f"Too few clips to split ({census.clips}): all are in train.")
 
 
@@ -93,7 +97,8 @@ def _keeping(earlier: dict[str, HashSet], splitter: Splitter) -> Splitter:
 
 
 def _value(row: Row, field: str) -> str | None:
-    value = getattr(row, field) if field in _FIELDS else row.extra.get(field.removeprefix("extra."))
+    is_ours = field in _FIELDS or field in (row.columns or ())
+    value = row.get(field) if is_ours else row.extra.get(field.removeprefix("extra."))
     return str(value) if isinstance(value, str | int) and value != "" else None
 
 
@@ -142,7 +147,7 @@ class _Census:
     def _add_row(self, row: Row) -> None:
         self.clips += 1
         self.clips_without_field += _value(row, self.by) is None
-        self.extra_fields.update(row.extra)
+        self.extra_fields.update(row.extra, row.columns or ())
         for field, positions in self.positions.items():
             positions.append(_position(row, field, self.settings.seed))
         if self.stratify is not None:

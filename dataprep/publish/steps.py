@@ -13,10 +13,9 @@ from dataprep.publish.duplicates import drop_duplicates
 from dataprep.publish.order import SomeRows, sort_by_id
 from dataprep.publish.records import Account, RowTable
 from dataprep.publish.select import Selection, drop_by_hand, drop_failures, needs_splits, notes_on_limits
-from dataprep.publish.split import make_splitter
+from dataprep.publish.split import Splitter, make_splitter
 from dataprep.publish.subset import take_subset
 from dataprep.settings.load import Recipe
-from dataprep.settings.schema import SplitSettings
 from dataprep.spill.hashes import hash_text
 from dataprep.spill.records import Block, RecordFile, decode_block
 from dataprep.stages.items import Item
@@ -26,18 +25,18 @@ from dataprep.stages.rows import join_rows
 from dataprep.stages.texts import clean_text_of, make_cleaner
 
 
-def final_rows(plan: Plan, account: Account, jobs: int | None, out: Path) -> RowTable:
+def final_rows(plan: Plan, account: Account, jobs: int | None, out: Path, *, may_write: bool = True) -> RowTable:
     """The rows to keep. These steps need to see all of them."""
     pipeline = plan.overview.request.recipe.pipeline
     table = RowTable(sort_by_id(_selected_rows(plan, account, jobs)), jobs)
     if pipeline.select.drop_duplicates:
         table = drop_duplicates(table, account)
-    table = assign_splits(table, pipeline.split, account, out)
+    table = assign_splits(table, make_splitter(table, pipeline.split, out, may_write=may_write), account)
     if needs_splits(pipeline):
         account.unjudged.clear()  # they are counted again
-        selection = Selection(pipeline, plan.overview.columns, has_splits=True)
+        selection = Selection(pipeline, plan.overview.columns)
         table = RowTable(RecordFile(Row, selection.keep(table.all_rows(), account)), jobs)
-    account.notes += notes_on_limits(account)
+    account.notes += notes_on_limits(account, pipeline)
     if pipeline.select.hour_limits():
         table = take_subset(table, pipeline, account)
     return table
@@ -101,8 +100,7 @@ def clean_texts(rows: Iterable[Row], recipe: Recipe) -> Iterator[Row]:
         yield row
 
 
-def assign_splits(table: RowTable, settings: SplitSettings, account: Account, out: Path) -> RowTable:
-    splitter = make_splitter(table, settings, out)
+def assign_splits(table: RowTable, splitter: Splitter, account: Account) -> RowTable:
     if splitter.note:
         account.notes.append(splitter.note)
 

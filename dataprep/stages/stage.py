@@ -64,6 +64,9 @@ class BaseStage(ABC):
         """Make the results that are missing, and return all."""
         return ResultFile(), Tally(self)
 
+    def look_up(self, items: "RecordFile[Item]") -> None:  # noqa: B027
+        """Find its results for a plan that has never run, where that takes all the items."""
+
     def finished(self, items: "list[Item]", results: Results, *, copying: bool) -> "list[Item]":
         """Those that need no more work. With `copying`, clips may yet have to go into a pack, or out of one."""
         return items
