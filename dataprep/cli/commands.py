@@ -141,6 +141,8 @@ def verify(arguments: Namespace) -> int:
         _show(verdict.manifest_problem)
     for damage in verdict.damaged:
         _show(f"{damage.name} {damage.problem}")
+    for name, problem in sorted(verdict.bad_arrays.items()):
+        _show(f"{name} {problem}")
     if verdict.bad_files and arguments.repair:
         repair(out, verdict)
         verdict = verify(out)

@@ -18,6 +18,8 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     type: ColumnType
     per_second: float | None = None  # of an array whose first axis is time
     needs: tuple[str, ...] = ()  # the fields that a value depends on, beside the samples
+    has_times: bool = False  # its values hold times within the clip
+    made_by: str = ""  # the pass, and a hash of its code and arguments
     unit: str = ""
     # For a score that tells which clips to hear first:
     worst: Literal["high", "low"] | None = None
@@ -32,6 +34,9 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def is_array(self) -> bool:
         return self.type == "array"
+
+    def depends_on(self, field: str) -> bool:
+        return field in self.needs or (field == "text" and not {"raw_text", "chars_per_second"}.isdisjoint(self.needs))
 
 
 Columns = dict[str, Column]
@@ -58,7 +63,7 @@ OF_OLDER_FORMATS: Columns = {
         worst_title="Texts that fit their audio worst",
         warning="transcript_mismatch",
     ),
-    "words": Column("list", needs=("text",)),
+    "words": Column("list", needs=("text",), has_times=True),
 }
 
 

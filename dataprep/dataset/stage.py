@@ -11,14 +11,17 @@ import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 import xxhash
 
+from dataprep.dataset.arrays import BadArray, arrays_of, size_of
 from dataprep.dataset.clips import ClipStore
-from dataprep.dataset.manifest import DESCRIPTION, ClipPlace, Row, find_manifest, read_lines
+from dataprep.dataset.columns import added_columns
+from dataprep.dataset.manifest import DESCRIPTION, ClipPlace, Row, find_manifest, read_description, read_lines
 from dataprep.dataset.published import warn_if_changed
+from dataprep.dataset.rows import read_rows
 from dataprep.errors import DataprepError, UsageError
 from dataprep.files import StrPath, atomic_write, taking_turns
 from dataprep.logs import log
@@ -167,8 +170,7 @@ def _copy_dataset(manifest: Path, folder: Path) -> None:
     store = ClipStore(manifest.parent)
 
     def size_of_file(place: ClipPlace) -> int:
-        if _escapes(place.path):
-            raise DataprepError(f"{manifest} names {place.path}, which is outside the dataset. Prepare it again.")
+        _check_inside(place.path, manifest)
         size = store.file_size(place.path)
         if size is None or (place.is_packed and store.size(place) is None):
             raise store.bad_clip(place, "is missing")
@@ -182,11 +184,35 @@ def _copy_dataset(manifest: Path, folder: Path) -> None:
             except FileNotFoundError:
                 raise store.bad_clip(place, "is missing") from None
 
-    _check_space(map(size_of_file, last_clips), folder)
+    arrays = _files_of_arrays(folder / manifest.name, manifest)
+    _check_space(chain(map(size_of_file, last_clips), arrays.values()), folder)
+    copy_files([ClipPlace(name) for name in arrays])
     with ThreadPoolExecutor(_THREADS) as threads:
         for block in last_clips.blocks():
             places = decode_block(block, ClipPlace)
             list(threads.map(copy_files, (places[first::_THREADS] for first in range(_THREADS))))
+
+
+def _files_of_arrays(copy: Path, manifest: Path) -> dict[str, int]:
+    """The size of each one that our copy of the manifest names."""
+    columns = added_columns(read_description(copy.parent))
+    ends: dict[str, int] = {}
+    for row in read_rows(copy) if any(column.is_array for column in columns.values()) else ():
+        for _, place in arrays_of(row, columns):
+            ends[place["path"]] = max(ends.get(place["path"], 0), place["offset"] + size_of(place))
+    sizes = {}
+    for name, end in ends.items():
+        _check_inside(name, manifest)
+        size = ClipStore(manifest.parent).file_size(name)
+        if size is None or size < end:
+            raise BadArray(str(manifest.parent / name), "is missing" if size is None else "is cut off")
+        sizes[name] = size
+    return sizes
+
+
+def _check_inside(name: str, manifest: Path) -> None:
+    if _escapes(name):
+        raise DataprepError(f"{manifest} names {name}, which is outside the dataset. Prepare it again.")
 
 
 def _last_clip_of_each_file(manifest: Path) -> RecordFile[ClipPlace]:

@@ -1,4 +1,4 @@
-"""Delete the audio files that a dataset no longer needs.
+"""Delete the files that a dataset no longer needs.
 
 A file goes only if no manifest names it, we wrote it, and each clip in it is shown to be one that can be made again.
 """
@@ -10,6 +10,7 @@ from array import array
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -28,6 +29,7 @@ from dataprep.dataset.manifest import (
 )
 from dataprep.dataset.published import manifest_problem
 from dataprep.dataset.sharing import note_home, sharers_of
+from dataprep.engine.prune_arrays import ArrayFiles
 from dataprep.engine.remaking import Doubtful, can_be_made_again, likely_stem
 from dataprep.errors import DataprepError
 from dataprep.execution.journal import Journal, as_lines
@@ -73,14 +75,23 @@ def prune(out: Path, *, dry_run: bool = False, spare_orphans: bool = True, give_
         store = ClipStore(out)
         unneeded, spared = _unneeded_files(datasets, keep_runs_out, spare_orphans=spare_orphans)
         pruned = Pruned(len(unneeded), sum(store.file_size(name) or 0 for name in unneeded), spared)
+        # Where clips are spared in a merge, their part may be gone, and with it the other copy of their arrays.
+        arrays = ArrayFiles(out, spare_published=bool(spared) and _is_merged(out))
+        pruned.files += len(arrays.unneeded)
+        pruned.size += sum(path.stat().st_size for path in arrays.unneeded)
         if not dry_run:
             for name in unneeded:
                 keep_runs_out()
                 store.remove(name)
             keep_runs_out()
+            arrays.delete()
             _give_up_unfinished_run(out)
             _compact_journal(out)
     return pruned
+
+
+def _is_merged(out: Path) -> bool:
+    return any(item.recording.earlier for item in islice(state.published_items(out), 1))
 
 
 def _check_safe(out: Path, *, may_be_unfinished: bool) -> None:

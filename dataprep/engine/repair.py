@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from dataprep.corpus.records import Recording
+from dataprep.dataset.arrays import ARRAYS_FOLDER
 from dataprep.dataset.clips import ClipStore
 from dataprep.dataset.manifest import (
     MANIFEST,
@@ -24,6 +25,7 @@ from dataprep.dataset.manifest import (
     find_manifest,
     read_lines,
 )
+from dataprep.dataset.published import file_checksum
 from dataprep.engine.verify import Damage, Verdict, verify
 from dataprep.errors import DataprepError
 from dataprep.execution.journal import Journal, ResultFile
@@ -57,6 +59,8 @@ def repair(out: Path, verdict: Verdict) -> None:
         verdict = verify(out)
     if verdict.damaged:
         _restore_files(folder, verdict.damaged)
+    if verdict.bad_arrays:
+        _restore_arrays(folder, list(verdict.bad_arrays))
 
 
 @contextmanager
@@ -73,21 +77,41 @@ def _published_plan(out: Path) -> Iterator[StoredPlan]:
 
 
 def _restore_manifest(out: Path) -> None:
+    kept = shutil.copyfile(out / MANIFEST, out / STATE / "manifest-before-repair.jsonl")
+    _publish_again(out)
+    log.info("The manifest is restored. The one that was there is kept as %s", kept)
+
+
+def _restore_arrays(out: Path, names: list[str]) -> None:
+    """Publishing writes the files that are missing: from the cache, or else by running the pass again."""
+    before = file_checksum(out / MANIFEST)
+    damaged = [out / name for name in names if Path(name).parent.name == name.partition("/")[0] == ARRAYS_FOLDER]
+    for path in filter(Path.exists, damaged):
+        path.rename(path.with_suffix(".damaged"))
+    try:
+        _publish_again(out)
+    finally:
+        for path in damaged:
+            with suppress(FileNotFoundError):  # where it was not made again, most of it may still be of use
+                aside = path.with_suffix(".damaged")
+                aside.unlink() if path.exists() else aside.rename(path)
+    if file_checksum(out / MANIFEST) != before:
+        log.warning("a pass gave other values than before, so the manifest has its new ones.")
+
+
+def _publish_again(out: Path) -> None:
     with _published_plan(out) as stored:
         plan = stored.whole()
     claim_out(out)
     with scratch_folder(out) as scratch:
-        passes = choose_stages(plan.overview, out)
+        stages = choose_stages(plan.overview, out)
         try:
-            run_stages(passes, plan, out, scratch=scratch, jobs=None)
+            run_stages(stages, plan, out, scratch=scratch, jobs=None)
         except TasksFailed as error:
             raise DataprepError(
-                f"{error.failures}\nRestoring the manifest needs the recordings whose clips were pruned or lost. "
-                f"{_PUT_BACK}"
+                f"{error.failures}\nThis repair needs the recordings whose clips were pruned or lost. {_PUT_BACK}"
             ) from None
-        kept = shutil.copyfile(out / MANIFEST, out / STATE / "manifest-before-repair.jsonl")
-        publish(plan, out, scratch=scratch, jobs=None, notes=notes_of(passes))
-    log.info("The manifest is restored. The one that was there is kept as %s", kept)
+        publish(plan, out, scratch=scratch, jobs=None, notes=notes_of(stages))
 
 
 def _restore_files(out: Path, damaged: list[Damage]) -> None:

@@ -9,9 +9,12 @@ from typing import NamedTuple
 
 from joblib import Parallel, delayed
 
+from dataprep.dataset.arrays import BadArray, arrays_of, read_checked
 from dataprep.dataset.clips import ClipStore
-from dataprep.dataset.manifest import Row, find_manifest, read_lines
+from dataprep.dataset.columns import added_columns
+from dataprep.dataset.manifest import Row, find_manifest, read_description
 from dataprep.dataset.published import manifest_problem
+from dataprep.dataset.rows import read_rows
 from dataprep.errors import DataprepError
 from dataprep.execution.cpus import available_cpus
 from dataprep.passes.packs.tar import has_pack_name, is_whole_pack
@@ -31,16 +34,18 @@ class Verdict:
     clips: int = 0
     manifest_problem: str | None = None
     damaged: list[Damage] = field(default_factory=list)
+    bad_arrays: dict[str, str] = field(default_factory=dict)  # what is wrong with each such file of arrays
 
     @property
     def bad_files(self) -> int:
-        return len(self.damaged) + bool(self.manifest_problem)
+        return len(self.damaged) + len(self.bad_arrays) + bool(self.manifest_problem)
 
 
 def verify(out: Path) -> Verdict:
     manifest = find_manifest(out)
     store = ClipStore(manifest.parent)
     verdict = Verdict(manifest_problem=manifest_problem(manifest))
+    columns = added_columns(read_description(manifest.parent))
     first_rows: dict[str, Row] = {}  # of each pack
     bad_packs: set[str] = set()
 
@@ -48,6 +53,11 @@ def verify(out: Path) -> Verdict:
         # A pack is checked as a whole too, since other programs need its headers.
         packs = (row.audio_filepath for row in rows if first_rows.get(row.audio_filepath) is row)
         bad_packs.update([name for name in packs if not is_whole_pack(name, store)])
+        for _, place in (array for row in rows for array in arrays_of(row, columns)):
+            try:
+                read_checked(manifest.parent, place)
+            except BadArray as error:
+                verdict.bad_arrays[place["path"]] = error.problem
         return [row for row in rows if store.checksum(row.place) != row.checksum]
 
     def batches() -> Iterator[list[Row]]:
@@ -73,7 +83,7 @@ def verify(out: Path) -> Verdict:
 
 def _rows_up_to_a_known_break(manifest: Path, verdict: Verdict) -> Iterator[Row]:
     try:
-        yield from read_lines(manifest, Row)
+        yield from read_rows(manifest)
     except DataprepError:
         if not verdict.manifest_problem:  # else the broken line has been reported already
             raise

@@ -2,53 +2,37 @@
 
 import re
 from collections import Counter
-from typing import NoReturn
-
-import msgspec
 
 from dataprep.corrections.cells import format_span
 from dataprep.corrections.matching import Matcher, comparable, is_in_its_part, merged, span_of
 from dataprep.corrections.table import Correction
+from dataprep.dataset.columns import OF_OLDER_FORMATS, Columns
 from dataprep.dataset.manifest import Row
 from dataprep.execution.journal import Results
-from dataprep.execution.tasks import Task
-from dataprep.stages.items import Item, Stage
+from dataprep.stages.items import Item
 from dataprep.stages.outcome import decode_outcome
 from dataprep.stages.rows import join_rows, rows_of
+from dataprep.stages.stage import BaseStage
 from dataprep.wording import count, some
 
-_WARNINGS_ABOUT_THE_OLD_TEXT = (
-    "conflicting_transcripts",
-    "suspect_transcript",
-    "encoding_guessed",
-    "transcript_mismatch",
-)
+_WARNINGS_ABOUT_THE_OLD_TEXT = ("conflicting_transcripts", "suspect_transcript", "encoding_guessed")
 _MOST_NAMED = 10
 _PIECE_NUMBER = re.compile(r"_\d{5}$")
 
 
-class Correct(Stage[None]):
-    """It needs no audio, so it has no tasks. Dropping and keeping are only noted here, and done when publishing."""
+class Correct(BaseStage):
+    """Dropping and keeping are only noted here, and done when publishing."""
 
     name = "correct"
-    input_type = None
-    doing = "Correcting"
-    done = "corrected"
-    unit = "clip"
 
-    def __init__(self, corrections: list[Correction]) -> None:
+    def __init__(self, corrections: list[Correction], columns: Columns) -> None:
+        self._columns = OF_OLDER_FORMATS | columns
         self._corrections = corrections
         self._matcher = Matcher(corrections)
         self._uses = Counter[Correction]()
         self._made = Counter[str]()  # by "drop", "keep", "text" and "speaker"
         self._displaced: set[Correction] = set()  # their ids are those of other audio now
         self._missing_spans: dict[Correction, str] = {}
-
-    def tasks(self, item: Item) -> list[Task[None]]:
-        return []
-
-    def run(self, task: Task[None]) -> NoReturn:
-        raise AssertionError("this pass has no tasks")
 
     def apply(self, item: Item, results: Results) -> None:
         # Rows stay on an item only where one of them changes, which spares a large dataset much writing.
@@ -71,13 +55,21 @@ class Correct(Stage[None]):
             self._made[action] += 1
         if (speaker := comparable(changes["speaker"])) not in ("", comparable(row.speaker or "")):
             row.speaker = speaker
+            self._forget_what_needs("speaker", row)
             self._made["speaker"] += 1
         if changes["text"] not in ("", row.raw_text):
             row.raw_text = changes["text"]
             row.text_origin = "corrected"
-            row.heard = row.mismatch = row.words = msgspec.UNSET
+            self._forget_what_needs("text", row)
             row.warnings = [code for code in row.warnings if code not in _WARNINGS_ABOUT_THE_OLD_TEXT]
             self._made["text"] += 1
+
+    def _forget_what_needs(self, field: str, row: Row) -> None:
+        """Aligning, or a merged dataset, may have given the row such values already."""
+        for name, column in self._columns.items():
+            if column.depends_on(field):
+                row.unset(name)
+                row.warnings = [code for code in row.warnings if code != column.warning]
 
     def notes(self) -> list[str]:
         made = self._made

@@ -8,6 +8,7 @@ from dataprep.audio.measure import MEASURES
 from dataprep.execution.blocks import map_blocks
 from dataprep.execution.journal import ResultFile
 from dataprep.execution.processes import can_fork
+from dataprep.passes.carry import CarryColumns
 from dataprep.passes.convert.run import Convert
 from dataprep.passes.correct import Correct
 from dataprep.passes.listening.model_pass import ModelStage
@@ -43,8 +44,10 @@ def choose_stages(overview: Overview, out: Path, device: str = "auto") -> Stages
 
         stages.append(FindPauses(overview))
     stages.append(ConvertIntoPacks(overview, out) if overview.is_packed else Convert(overview, out))
+    if carried := overview.carried_columns():
+        stages.append(CarryColumns(carried))
     if overview.corrections:
-        stages.append(Correct(overview.corrections))
+        stages.append(Correct(overview.corrections, overview.columns))
     if listen.transcribe:
         from dataprep.passes.listening.transcribe import Transcribe
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dataprep.corpus.paths import split_extension
+from dataprep.corpus.read import read_corpus
 from dataprep.corpus.records import Recording
 from dataprep.corrections.table import read_table
 from dataprep.dataset.manifest import CORRECTIONS, STATE
@@ -19,7 +20,7 @@ from dataprep.passes.convert.keys import recording_key, settings_key
 from dataprep.passes.listening.models import fetch_models
 from dataprep.passes.sequence import declare_passes
 from dataprep.plan.anchors import anchored
-from dataprep.plan.merge.read import read_data
+from dataprep.plan.merge.read import read_parts
 from dataprep.plan.names import check_declarations, check_names_in_use
 from dataprep.plan.packs import in_packs
 from dataprep.settings.schema import Pipeline
@@ -57,8 +58,11 @@ def make_plan(
     corrections = read_table(request.corrections_path(out))
     data = os.fsdecode(request.data)
     cache = source_cache(request, out, may_write=may_write)
-    corpus = read_data(data, out, _passing_over(corrections.path, data, pipeline), tables, cache, jobs)
-    columns = {name: column for declared in passes for name, column in declared.columns.items()}
+    reading = _passing_over(corrections.path, data, pipeline)
+    own = {name: column for declared in passes for name, column in declared.columns.items()}
+    merged = read_parts(data, out, reading, tables, own)
+    corpus, carried = merged or (read_corpus(data, out, reading, tables, cache=cache, jobs=jobs), {})
+    columns = carried | own
     check_names_in_use(pipeline, passes, columns, corpus.recordings)
     settings = settings_key(request.recipe)
     items, has_turns = _make_items(corpus.recordings, pipeline, settings, jobs)

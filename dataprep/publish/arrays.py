@@ -77,7 +77,8 @@ def _read(place: ArrayPlace, out: Path) -> bytes:
     except BadArray as error:
         if os.path.isabs(place["path"]):
             raise DataprepError(
-                f"{error.path} {error.problem}. Run `dataprep verify --repair` on its dataset."
+                f"{error.path} {error.problem}. Run `dataprep verify --repair` on its dataset, "
+                "or `dataprep update` on this one if that has changed since."
             ) from None
         if not place["path"].startswith(CACHED_ARRAYS):
             raise

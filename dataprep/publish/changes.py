@@ -1,5 +1,6 @@
 """How a new manifest differs from the one that it replaces, so that a rerun never drops clips without a word."""
 
+import re
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,8 +14,12 @@ from numpy.typing import NDArray
 
 from dataprep.publish.pairing import NEW, pair_up
 from dataprep.publish.split import role_of
+from dataprep.settings.changes import LISTS_OF_STEPS
+from dataprep.settings.keys import as_document
 from dataprep.settings.schema import Pipeline
 from dataprep.spill.hashes import are_among, hash_text
+
+_PLACE_OF_ARRAY = re.compile(rb'{"path":"[^"]*","offset":\d+')
 
 
 class _Identity(msgspec.Struct, gc=False):
@@ -80,6 +85,8 @@ def _fingerprints(manifest: Path) -> _Fingerprints:
             ids.append(hash_text(row.id))
             # The fields before this one say where the clip lies. One that only moves to another pack is not altered.
             content = line.partition(b',"duration":')[2]
+            if b'{"path":' in content:
+                content = _PLACE_OF_ARRAY.sub(b"", content)
             contents.append(xxhash.xxh3_64_intdigest(content, seed=ids[-1]))
             sources.append(hash_text(row.source))
             samples.append(hash_text(row.checksum))
@@ -91,19 +98,24 @@ def _fingerprints(manifest: Path) -> _Fingerprints:
 
 def compare_settings(old: dict[str, Any], new: Pipeline) -> Iterator[str]:
     """`old` is the pipeline in dataset.json. A setting that an earlier release lacked counts as its default."""
-    defaults = _as_stored(Pipeline())
-    for section, settings in _as_stored(new).items():
-        if not isinstance(settings, dict):
-            continue
-        for key, value in settings.items():
-            before = old.get(section, {}).get(key, defaults[section][key])
-            yield from _differences(f"{section}.{key}", before, value)
+    defaults, now = _by_key(_as_stored(Pipeline())), _by_key(_as_stored(new))
+    before = defaults | {key: value for key, value in _by_key(old).items() if key in now or key.startswith("select.")}
+    for key in now | before:
+        yield from _differences(key, before.get(key), now.get(key))
+
+
+def _by_key(document: dict[str, Any]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for name, section in document.items():
+        is_table = isinstance(section, dict)
+        settings |= {f"{name}.{key}": value for key, value in section.items()} if is_table else {name: section}
+    return settings
 
 
 def _differences(key: str, before: Any, now: Any) -> Iterator[str]:
     if before == now:
         return
-    if key in ("audio.steps", "text.steps") and [step["use"] for step in before] == [step["use"] for step in now]:
+    if key in LISTS_OF_STEPS and [step["use"] for step in before] == [step["use"] for step in now]:
         # The whole lists would be cut short before the place where they differ.
         for old_step, step in zip(before, now, strict=True):
             for argument in old_step | step:
@@ -113,7 +125,7 @@ def _differences(key: str, before: Any, now: Any) -> Iterator[str]:
 
 
 def _as_stored(pipeline: Pipeline) -> dict[str, Any]:
-    return msgspec.json.decode(msgspec.json.encode(pipeline), type=dict[str, Any])
+    return msgspec.json.decode(msgspec.json.encode(as_document(pipeline)), type=dict[str, Any])
 
 
 def _show(value: Any) -> str:

@@ -11,7 +11,7 @@ from dataprep.settings.keys import type_of
 # A key that ends in + adds to its list, and one that ends in - takes from it. Such a key may come twice.
 Changes = Mapping[str, Any] | Sequence[tuple[str, Any]]
 
-_LISTS_OF_STEPS = ("audio.steps", "text.steps", "passes")
+LISTS_OF_STEPS = ("audio.steps", "text.steps", "passes")
 _REPLACE = "text.replace."
 
 
@@ -39,7 +39,7 @@ def apply_change(document: dict[str, Any], key: str, value: Any) -> None:
         text["replace"] = {**text.get("replace", {}), key.removeprefix(_REPLACE): str(value)}
         return
     key, sign = _split_sign(key)
-    setting = next((steps for steps in _LISTS_OF_STEPS if key.startswith(f"{steps}.") and not sign), key)
+    setting = next((steps for steps in LISTS_OF_STEPS if key.startswith(f"{steps}.") and not sign), key)
     kind = type_of(setting)
     section, _, name = setting.partition(".")
     table, name = (document.setdefault(section, {}), name) if name else (document, section)
@@ -90,7 +90,7 @@ def _items(key: str, value: Any) -> list[Any]:
 
 def _as_steps(key: str, value: Any) -> Any:
     """A step without arguments may be given by its name alone."""
-    if key in _LISTS_OF_STEPS and isinstance(value, list):
+    if key in LISTS_OF_STEPS and isinstance(value, list):
         return [{"use": step} if isinstance(step, str) else step for step in value]
     return value
 

@@ -26,7 +26,7 @@ from dataprep.stages.clip_stage import sound_rows
 from dataprep.stages.declaration import describe_error
 from dataprep.stages.interface import CorpusPass
 from dataprep.stages.items import Item, in_batches
-from dataprep.stages.named import MakePass, host_of, load_pass
+from dataprep.stages.named import Found, MakePass, decode_found, host_of, load_pass
 from dataprep.stages.overview import Declaration, Overview
 from dataprep.stages.stage import BaseStage, Tally, Workshop
 from dataprep.stages.values import PassError, Values
@@ -61,7 +61,11 @@ class CorpusStage(BaseStage):
 
     def apply(self, item: Item, results: Results) -> None:
         for row in sound_rows(item):
-            self._values.write_into(row, msgspec.json.decode(results[self._key_of(row)]))
+            self._values.write_into(row, decode_found(results[self._key_of(row)]).values)
+
+    def look_up(self, items: RecordFile[Item]) -> None:
+        if len(items) == self._recordings:
+            self._input_key = self._key_of_all(_sorted_rows(items))
 
     def do_work(self, items: RecordFile[Item], workshop: Workshop) -> tuple[ResultFile, Tally]:
         if len(items) != self._recordings:
@@ -111,7 +115,7 @@ class CorpusStage(BaseStage):
         for row, found in zip_longest(rows, _naming_errors(loaded, clips, use)):
             if row is None or found is None:
                 raise PassError(f"the pass {use} did not return one dict for each of the {len(rows):,} clips")
-            yield as_lines([(self._key_of(row), encode_record(self._values.checked(found, row)))])
+            yield as_lines([(self._key_of(row), encode_record(Found(self._values.checked(found, row))))])
         if unstated := sorted(clips.read.difference(OF_THE_SAMPLES, self._declaration.needs, ("id", "source"))):
             raise PassError(f"the pass {use} read the field {unstated[0]}, which is not in its `needs`")
 
@@ -127,7 +131,7 @@ class CorpusStage(BaseStage):
 
     def _found(self, row: Row, results: Results) -> list[Any] | None:
         with suppress(KeyError, msgspec.DecodeError, UnicodeDecodeError):
-            values = msgspec.json.decode(results[self._key_of(row)], type=list[Any])
+            values = decode_found(results[self._key_of(row)]).values
             return values if self._values.are_stored(values) else None
         return None
 

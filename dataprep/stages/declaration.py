@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any, get_args, get_origin
 
 import msgspec
+from msgspec.structs import replace
 
 from dataprep.audio.records import MAX_RATE, MIN_RATE
 from dataprep.dataset.columns import Column, Columns
@@ -72,10 +73,11 @@ def declare(step: Step, made: AnyPass) -> Declaration:
     columns = _columns(use, made.columns, tuple(needs))
     # What is only shown, such as a unit, is left out, so that a release may add to it.
     shapes = {name: (column.type, column.per_second) for name, column in columns.items()}
+    version = make_key(code, msgspec.json.encode(step, order="sorted").decode(), shapes, needs, rate)
     return Declaration(
         step=step,
-        version=make_key(code, msgspec.json.encode(step, order="sorted").decode(), shapes, needs, rate),
-        columns=columns,
+        version=version,
+        columns={name: replace(column, made_by=f"{use}@{version[:8]}") for name, column in columns.items()},
         needs=list(needs),
         sample_rate=rate,
         batch_size=batch_size,
@@ -103,7 +105,7 @@ def _columns(use: str, declared: Any, needs: tuple[str, ...]) -> Columns:
                 f"the column {name} of the pass {use} cannot be of the type {kind!r}. Use float, int, str, bool, "
                 "list, a list of one of those such as list[str], dataprep.Array() or dataprep.Array(per_second=50)."
             )
-        columns[name] = msgspec.structs.replace(column, needs=needs)
+        columns[name] = replace(column, needs=needs)
     return columns
 
 

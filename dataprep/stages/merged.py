@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
+from dataprep.audio.measure import MEASURES
 from dataprep.corpus.records import Earlier
+from dataprep.dataset.columns import OF_OLDER_FORMATS, Columns
 from dataprep.dataset.manifest import Row
 from dataprep.stages.items import Item
 
 _FIRST_SOURCE = ("source", "source_format", "source_rate", "source_channels", "source_channel", "clipped_share")
+_FROM_MODELS = {name: column for name, column in OF_OLDER_FORMATS.items() if name not in MEASURES}
 _SAME_LENGTH_SECONDS = 0.001  # resampling may round the length
 
 
@@ -23,9 +26,20 @@ def restore_origin(row: Row, earlier: Earlier) -> None:
         return
     row.source_start, row.source_end = old.source_start, old.source_end
     if row.raw_text is not None:
-        row.text_origin, row.heard, row.mismatch = old.text_origin, old.heard, old.mismatch
-        if abs(row.duration - old.duration) < _SAME_LENGTH_SECONDS:  # else trimming has moved the words
-            row.words = old.words
+        row.text_origin = old.text_origin
+    carry_columns(row, old, _FROM_MODELS)
+
+
+def carry_columns(row: Row, old: Row, columns: Columns) -> None:
+    """Those that still hold. A piece of the old clip gets none."""
+    if (row.source_start, row.source_end) != (old.source_start, old.source_end):
+        return
+    is_trimmed = abs(row.duration - old.duration) >= _SAME_LENGTH_SECONDS
+    has_lost_text = row.raw_text is None and old.text is not None
+    for name, column in columns.items():
+        has_moved = is_trimmed and (column.has_times or column.per_second)
+        if old.has(name) and not has_moved and not (has_lost_text and column.depends_on("text")):
+            row.set(name, old.get(name))
 
 
 def restore_merged_texts(rows: Iterable[Row], items: Iterable[Item]) -> Iterator[Row]:

@@ -38,7 +38,7 @@ class Found(msgspec.Struct, array_like=True, gc=False, omit_defaults=True):
     plan: str = ""  # a failure holds for one plan, so that the next run tries again
 
 
-_decode = msgspec.json.Decoder(Found).decode
+decode_found = msgspec.json.Decoder(Found).decode
 _encode = msgspec.json.Encoder().encode
 
 
@@ -83,7 +83,7 @@ class NamedStage(ClipStage):
     def _found(self, row: Row, key: str, results: Results) -> Found | None:
         for result in filter(None, (results.get(_shared(key)), results.get(key))):
             try:
-                found = _decode(result)
+                found = decode_found(result)
             except (msgspec.DecodeError, UnicodeDecodeError):
                 continue
             if found.failure:

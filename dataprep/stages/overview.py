@@ -79,6 +79,11 @@ class Overview(msgspec.Struct, frozen=True):
     passes: list[Declaration] = []
     columns: Columns = {}  # those that the passes add, here or in the datasets that are merged
 
+    def carried_columns(self) -> Columns:
+        """Those that come from the merged datasets alone."""
+        own = {name for declared in self.passes for name in declared.columns}
+        return {name: column for name, column in self.columns.items() if name not in own}
+
     @property
     def is_packed(self) -> bool:
         return self.request.recipe.pipeline.audio.pack

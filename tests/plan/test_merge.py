@@ -262,13 +262,15 @@ def test_a_damaged_pack_costs_only_the_clips_that_it_has_lost(parts, out):
 
 def test_the_parts_scores_serve_a_limit_on_mismatch(parts, out):
     data = parts()
-    with pytest.raises(dataprep.DataprepError, match=r"no clip of a.* has\. Add --check"):
+    with pytest.raises(dataprep.DataprepError, match=r"needs mismatch, which no clip has\. Add --check"):
         merge(data, out, select__max_mismatch=3)
     scored = [row | {"mismatch": score} for row, score in zip(rows(data / "a"), (0, 4.5), strict=True)]
     (data / "a/manifest.jsonl").write_text("".join(json.dumps(row) + "\n" for row in scored))
     summary = merge(data, out, select__max_mismatch=3)
     assert (list(by_id(out)), reasons(out)) == (["a/u0", "b/u0", "b/u1"], {"a/u1": "transcript_mismatch"})
-    assert "In b, select.max_mismatch cannot judge 2 clips" in summary
+    assert (
+        "select.max_mismatch cannot judge 2 clips without a number for mismatch, and keeps them. Add --check" in summary
+    )
 
 
 def test_a_part_is_refused_as_out_but_a_merge_that_moved_with_its_parts_is_not(parts, tmp_path):

@@ -43,6 +43,11 @@ def test_a_condition_on_the_split_sees_the_one_that_is_assigned(select, out):
     assert select(where='split == "test"', **{"split.test": 0.5}) == in_test != ""
 
 
+def test_a_column_of_a_pass_keeps_clips_together(select, out):
+    select("Pitch", **{"split.test": 0.5, "split.by": "register"})
+    assert len({row["split"] for row in rows(out)}) == len({(row["split"], row["register"]) for row in rows(out)}) == 2
+
+
 def test_a_clip_that_is_kept_by_hand_stays(select, out):
     build(out, {"corrections.csv": "id,action\nc,keep\n"})
     assert select(where="up_votes > 5") == "ac"
@@ -52,7 +57,7 @@ def test_any_number_takes_limits(select, out):
     assert select("Pitch", min_pitch=300, max_octave=3) == "bc"
     assert select.rejected["a"] == ("out_of_range", "pitch is 200, under select.min_pitch = 300")
     assert json.loads((out / "dataset.json").read_text())["pipeline"]["select"]["min_pitch"] == 300
-    cli("update", out, "--set", "select.min_pitch=none")
+    assert "select.min_pitch is none, and was 300" in cli("update", out, "--set", "select.min_pitch=none").stdout
     assert len(rows(out)) == 3
 
 

@@ -42,7 +42,7 @@ def test_columns_are_fields_of_the_manifest_with_their_types(data, out):
     ending = b'"pitch":200.0,"octave":1,"register":"007","is_low":true,"overtones":[400,600],"word_count":1}'
     assert (out / "manifest.jsonl").read_bytes().splitlines()[0].endswith(ending)
     description = json.loads((out / "dataset.json").read_text())
-    assert (description["format_version"], description["columns"]["overtones"]) == (3, {"type": "list[int]"})
+    assert (description["format_version"], description["columns"]["overtones"]["type"]) == (3, "list[int]")
     assert "device" not in description
     dataprep.prepare(data, out)
     assert json.loads((out / "dataset.json").read_text())["format_version"] == 1

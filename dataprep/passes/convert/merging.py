@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from dataprep.audio.containers import flac
 from dataprep.audio.containers.byte_range import ByteRange
+from dataprep.audio.measure import MEASURES
 from dataprep.audio.records import BadAudio
 from dataprep.audio.write import WAV_HEADER, new_checksum, wav_header
 from dataprep.corpus.records import Earlier, Recording
@@ -105,7 +106,7 @@ def _is_whole_flac(file: BinaryIO, row: Row) -> bool:
 def _take_clip(file: BinaryIO, path: str | None, earlier: Earlier, destination: Destination) -> Outcome:
     row = earlier.row
     place = destination.add_file(earlier.name, file, checksum=row.checksum, path=path)
-    measures = {measure: getattr(row, measure) for measure in ("loudness", "snr", "bandwidth")}
+    measures = {measure: getattr(row, measure) for measure in MEASURES}
     piece = Piece(
         clip=0,
         suffix="",

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dataprep.corpus.records import Recording
+from dataprep.dataset.columns import Columns
 from dataprep.dataset.manifest import Row
-from dataprep.errors import UsageError
 from dataprep.passes.convert.remaining import Comparison, reason_to_decode
 from dataprep.settings.schema import Pipeline
 from dataprep.spill.hashes import distinct, hash_text, repeated
@@ -22,11 +22,10 @@ class Part:
 
     name: str
     comparison: Comparison
+    columns: Columns  # those that its passes added
     clips: int = 0
     holds_clips_out: bool = False  # it has a split other than "train"
     why_decoded: str | None = None  # for the first clip that has to be
-    scored: int = 0  # clips with a `mismatch`
-    unscored: int = 0  # clips with a text but no `mismatch`
     speakers: set[str] = field(default_factory=set)
     checksums: "array[int]" = field(default_factory=lambda: array("Q"))
 
@@ -34,25 +33,14 @@ class Part:
         self.clips += 1
         self.holds_clips_out |= row.split != "train"
         self.why_decoded = self.why_decoded or reason_to_decode(recording, pipeline)
-        if isinstance(row.mismatch, float):
-            self.scored += 1
-        elif row.text:
-            self.unscored += 1
         if row.speaker:
             self.speakers.add(row.speaker)
         if row.checksum:
             self.checksums.append(hash_text(row.checksum))
 
 
-def needs_earlier_scores(pipeline: Pipeline) -> bool:
-    """Whether the pipeline limits `mismatch` without measuring it."""
-    return pipeline.select.max_mismatch is not None and not (pipeline.listen.check or pipeline.listen.align)
-
-
 def notes_on(parts: list[Part], pipeline: Pipeline) -> Iterator[str]:
     yield from _what_happens(parts)
-    if needs_earlier_scores(pipeline):
-        yield from _unscored_clips(parts)
     yield from _shared_speakers(parts)
     if not pipeline.select.drop_duplicates:
         yield from _shared_clips(parts)
@@ -70,19 +58,6 @@ def _what_happens(parts: list[Part]) -> Iterator[str]:
             names_by_note.setdefault(note, []).append(part.name)
     for note, names in names_by_note.items():
         yield f"In {some(names)}, {note}"
-
-
-def _unscored_clips(parts: list[Part]) -> Iterator[str]:
-    """Raises UsageError if the limit on `mismatch` would apply to no clip at all."""
-    if not any(part.scored for part in parts):
-        names = some([part.name for part in parts])
-        raise UsageError(f"select.max_mismatch needs a score that no clip of {names} has. Add --check.")
-    if unscored := sum(part.unscored for part in parts):
-        names = some([part.name for part in parts if part.unscored])
-        yield (
-            f"In {names}, select.max_mismatch cannot judge {count(unscored, 'clip')} without a mismatch score. "
-            "Add --check to make the scores."
-        )
 
 
 def _shared_speakers(parts: list[Part]) -> Iterator[str]:

@@ -11,21 +11,24 @@ from msgspec.structs import replace
 
 from dataprep.corpus.discover import exclusion_test
 from dataprep.corpus.paths import folder_of, folders_upward
-from dataprep.corpus.read import Corpus, read_corpus
+from dataprep.corpus.read import Corpus
 from dataprep.corpus.records import Clip, Earlier, Recording
+from dataprep.dataset.arrays import arrays_of
 from dataprep.dataset.clips import AUDIO_FOLDER
-from dataprep.dataset.manifest import Rejection, Row, find_manifest, read_description, read_lines
+from dataprep.dataset.columns import Columns, added_columns
+from dataprep.dataset.manifest import Rejection, Row, find_manifest, read_description
 from dataprep.dataset.published import manifest_problem
 from dataprep.dataset.rejections import Rejections
+from dataprep.dataset.rows import read_rows
 from dataprep.errors import DataprepError, UsageError
 from dataprep.files import printable
 from dataprep.passes.convert.remaining import Comparison, compare_pipelines
 from dataprep.plan import state
+from dataprep.plan.merge.columns import merged_columns, notes_on_columns
 from dataprep.plan.merge.files import LostClip, PartFiles, loose_name
 from dataprep.plan.merge.find import find_parts
-from dataprep.plan.merge.notes import Part, needs_earlier_scores, notes_on
+from dataprep.plan.merge.notes import Part, notes_on
 from dataprep.settings.schema import Pipeline
-from dataprep.sources.cache import Cache
 from dataprep.sources.source import Source, open_source
 from dataprep.spill.records import RecordFile
 from dataprep.wording import count, some
@@ -34,19 +37,23 @@ _CHECKSUM_IN_NAME = re.compile(r"-[0-9a-f]{8}(?=\.\w+$)")
 _REDONE_WARNINGS = ("no_transcript", "empty_text")  # publishing gives these again where they still apply
 
 
-def read_data(data: str, out: Path, pipeline: Pipeline, tables: list[str], cache: Cache, jobs: int | None) -> Corpus:
-    """Read DATA as prepared datasets if it holds nothing else, and otherwise as raw recordings."""
+def read_parts(
+    data: str, out: Path, pipeline: Pipeline, tables: list[str], own: Columns
+) -> tuple[Corpus, Columns] | None:
+    """None unless DATA holds prepared datasets and nothing else. Also gives their columns, but for our `own`."""
     if not os.path.isdir(data):
-        return _read_raw(data, out, pipeline, tables, cache, jobs)
+        return None
     source = open_source(data)
     folders, beside = find_parts(source, out, exclude=pipeline.corpus.exclude, tables=tables)
     if not folders:
-        return _read_raw(data, out, pipeline, tables, cache, jobs)
-    corpus = _read_parts(source, folders, pipeline)
+        return None
+    corpus, parts = _read_parts(source, folders, pipeline)
+    columns = merged_columns(parts, own)
+    corpus.notes += notes_on_columns(parts, columns)
     corpus.rejections.extend(beside.rejections)  # such as a link to a part that is not there
     if beside.texts:
         corpus.notes.append(f"Files beside the prepared datasets are not read: {some(sorted(beside.texts))}.")
-    return corpus
+    return corpus, columns
 
 
 def clips_of_parts(data: str, out: Path, pipeline: Pipeline) -> Iterator[Recording]:
@@ -62,17 +69,11 @@ def clips_of_parts(data: str, out: Path, pipeline: Pipeline) -> Iterator[Recordi
         yield from corpus.recordings
 
 
-def _read_raw(data: str, out: Path, pipeline: Pipeline, tables: list[str], cache: Cache, jobs: int | None) -> Corpus:
-    if needs_earlier_scores(pipeline):
-        raise UsageError("select.max_mismatch needs a score that is not made. Add --check.")
-    return read_corpus(data, out, pipeline, tables, cache=cache, jobs=jobs)
-
-
 def _empty_corpus(source: Source) -> Corpus:
     return Corpus(source.root, RecordFile(Recording), Rejections(), transcripts=[], notes=[])
 
 
-def _read_parts(source: Source, folders: list[str], pipeline: Pipeline) -> Corpus:
+def _read_parts(source: Source, folders: list[str], pipeline: Pipeline) -> tuple[Corpus, list[Part]]:
     corpus = _empty_corpus(source)
     parts = [_read_part(source, folder, pipeline, corpus) for folder in folders]
     if not corpus.recordings:
@@ -82,7 +83,7 @@ def _read_parts(source: Source, folders: list[str], pipeline: Pipeline) -> Corpu
     corpus.notes += notes_on(parts, pipeline)
     if unsplit := _unsplit_parts(source, dict(zip(folders, parts, strict=True))):
         corpus.recordings = RecordFile(Recording, (_without_split(clip, unsplit) for clip in corpus.recordings))
-    return corpus
+    return corpus, parts
 
 
 def _unsplit_parts(source: Source, parts: dict[str, Part]) -> set[str]:
@@ -111,13 +112,16 @@ def _read_part(source: Source, folder: str, pipeline: Pipeline, corpus: Corpus) 
     """Add the clips of one part to the corpus."""
     manifest = find_manifest(Path(source.root, folder))
     prefix = printable(folder)
-    stored_pipeline = read_description(manifest.parent).get("pipeline", {})
-    part = Part(prefix.removesuffix("/") or printable(source.name), compare_pipelines(stored_pipeline, pipeline))
+    description = read_description(manifest.parent)
+    comparison = compare_pipelines(description.get("pipeline", {}), pipeline)
+    part = Part(prefix.removesuffix("/") or printable(source.name), comparison, added_columns(description))
     if problem := manifest_problem(manifest):
         corpus.notes.append(f"{printable(problem)}. It was taken as it is.")
     is_excluded = exclusion_test(pipeline.corpus.exclude)
     files = PartFiles(source.root, folder)
-    for row in read_lines(manifest, Row):
+    for row in read_rows(manifest):
+        for _, place in arrays_of(row, part.columns):
+            place["path"] = printable(os.path.join(manifest.parent, place["path"]))
         name = loose_name(row, part.comparison.old_format)
         path = os.path.join(folder, name)
         if pipeline.corpus.exclude and any(map(is_excluded, [path, *filter(None, folders_upward(folder_of(path)))])):
