@@ -1,22 +1,19 @@
 """Say what was read and how, and account for the files and settings that were of no use."""
 
-import re
+from collections import Counter
 
 from dataprep.corpus.context import Context
-from dataprep.corpus.detect import known as layouts
-from dataprep.corpus.detect.sidecars import ONLY_SIDECARS
-from dataprep.corpus.detect.tables.roles import SETTABLE_ROLES
 from dataprep.corpus.discover import Listing
-from dataprep.corpus.paths import folder_of, name_of, split_extension
+from dataprep.corpus.paths import extension_of, folder_of, name_of, split_extension
+from dataprep.corpus.readers.claims import GUESS
 from dataprep.corpus.records import Findings
 from dataprep.errors import UsageError
 from dataprep.files import StrPath
 from dataprep.sources.archives.kinds import is_archive
 from dataprep.wording import count, some
 
-_REMARKS = re.compile(r"notes?|info|about|log|description", re.IGNORECASE)
-_UNREAD_FORMATS = "cha ctm dfxp doc docx json3 lrc md nlp odt pdf rtf smi srv3 sub trs ttml xml yaml yml".split()
 _EXAMPLE_CHARACTERS = 50
+_MOST_EXAMPLES = 3
 
 
 def describe_uses(findings: Findings) -> list[str]:
@@ -27,8 +24,11 @@ def describe_uses(findings: Findings) -> list[str]:
         if are_sidecars or uses.files > len(uses.first_files):
             where = f"{count(uses.files, 'file')} like {uses.first_files[0]}"
         else:
-            where = ", ".join(uses.first_files)
-        lines.append(f"{where} ({how}): {uses.matched:,} of {uses.entries:,} matched")
+            where = ", ".join(dict.fromkeys(uses.first_files))
+        line = f"{where} ({how.removesuffix(GUESS)}): {uses.matched:,} of {uses.entries:,} matched"
+        if how.endswith(GUESS):
+            line += f". The text is a guess, such as {_shortened(uses.example)!r}; see `dataprep layout DATA`"
+        lines.append(line)
     return lines
 
 
@@ -62,40 +62,43 @@ def no_audio(data: StrPath, listing: Listing) -> UsageError:
         archive = listing.archives[0].name
         remedy = "Open them with --set corpus.archives=true" if is_archive(archive) else "Unpack them first"
         return UsageError(f"{data} holds no audio files, only archives such as {archive}. {remedy}.")
+    if misnamed := listing.misnamed_audio():
+        return UsageError(f"{data} holds no audio files with a header and a usual extension. {_bare_samples(misnamed)}")
+    if unread := describe_unread(listing, list(listing.texts)):
+        return UsageError(f"{data} holds no audio files, only {unread}. Check the path.")
     return UsageError(f"{data} holds no audio files. Check the path, and that its disk is mounted.")
 
 
-def account_for_strays(strays: list[str], context: Context) -> None:
-    """Reject the sidecars whose audio is missing. A .txt file is a sidecar if others at its depth are."""
-    findings = context.findings
-    depths = {depth for how, uses in findings.uses.items() if how.startswith(".txt") for depth in uses.depths}
-    passed_over = []
-    for file in strays:
-        if file in findings.followed:
-            continue
-        stem, extension = split_extension(file)
-        is_remark = _REMARKS.fullmatch(name_of(stem)) or layouts.holds_no_transcripts(file)
-        is_like_others = extension == "txt" and file.count("/") in depths and not is_remark
-        has_lost_audio = extension == "txt" and context.index.find_excluded(name_of(stem), folder_of(file))
-        if extension in ONLY_SIDECARS or is_like_others or has_lost_audio:
-            detail = f"there is no audio with its name in {folder_of(file) or 'its folder'} or a folder like it"
-            context.reject_missing(file, name_of(stem), folder_of(file), named_by=file, detail=detail, id=stem)
-        else:
-            passed_over.append(file)
-    if passed_over:
-        findings.note(f"These files name none of the audio, and were passed over: {some(passed_over)}.")
+def _bare_samples(examples: list[str]) -> str:
+    return f"If files like {some(examples)} hold bare samples, state their rate and type: see `dataprep layout DATA`."
 
 
-def check_settings_were_used(context: Context) -> None:
-    findings = context.findings
-    for role in SETTABLE_ROLES:
-        wanted = getattr(context.settings, f"{role}_column")
-        if wanted is not None and role not in findings.chosen_roles:
-            tables = some([f"{uses.first_files[0]} ({how})" for how, uses in findings.uses.items()]) or "none"
-            raise UsageError(
-                f"no table that names the audio has the column {wanted!r} of transcripts.{role}_column. "
-                f"Give a name from its header, or a number from 1. Tables found: {tables}."
-            )
+def reject_strays(context: Context) -> None:
+    for file in dict.fromkeys(context.findings.strays):
+        if file not in context.findings.followed:
+            stem, folder = split_extension(file)[0], folder_of(file)
+            detail = f"there is no audio with its name in {folder or 'its folder'} or a folder like it"
+            context.reject_missing(file, name_of(stem), folder, named_by=file, detail=detail, id=stem)
+
+
+def unread_texts(findings: Findings) -> list[str]:
+    mentioned = findings.followed.union(findings.strays)
+    return [file for file in findings.unread if file not in mentioned]
+
+
+def describe_unread(listing: Listing, texts: list[str]) -> str:
+    """How many there are of each kind, with examples."""
+    counts = Counter(map(extension_of, texts)) + listing.other_counts
+    examples = {extension: [entry.name] for extension, entry in listing.others.items()}
+    for file in texts:
+        if len(names := examples.setdefault(extension_of(file), [])) < _MOST_EXAMPLES:
+            names.append(file)
+    kinds = []
+    for extension, number in sorted(counts.items()):
+        kind = count(number, f".{extension} file" if extension else "other file")
+        more = ", …" if number > len(examples[extension]) else ""
+        kinds.append(f"{kind} ({', '.join(examples[extension])}{more})")
+    return ", ".join(kinds)
 
 
 def note_unread_files(context: Context) -> None:
@@ -107,16 +110,7 @@ def note_unread_files(context: Context) -> None:
         findings.note(f"Archives are not opened: {some(readable)}. To open them, add --set corpus.archives=true.")
     if unreadable := [name for name in unopened if not is_archive(name)]:
         findings.note(f"Archives other than tar and zip are not opened: {some(unreadable)}. Unpack them to use them.")
+    if unread := describe_unread(listing, unread_texts(findings)):
+        findings.note(f"Not read: {unread}. To have any of them read, see `dataprep layout DATA`.")
     if misnamed := listing.misnamed_audio():
-        findings.note(f"Files like {some(misnamed)} were passed over: audio needs a header and a usual extension.")
-    documents = [
-        entry.name
-        for extension, entry in sorted(listing.others.items())
-        if extension in _UNREAD_FORMATS and not layouts.holds_no_transcripts(entry.name)
-    ]
-    if not documents:
-        return
-    if sum(1 for _ in findings.transcribed()) < len(listing.audio):
-        findings.note(
-            f"Files like {some(documents)} are not read. If they are transcripts, save them as CSV, SRT or text."
-        )
+        findings.note(f"Audio needs a header and a usual extension. {_bare_samples(misnamed)}")

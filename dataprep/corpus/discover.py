@@ -99,7 +99,7 @@ class Listing:
             self.audio.add(replace(entry, pcm=pcm))
         elif extension in AUDIO_EXTENSIONS or (not extension and self._starts_as_audio(entry)):
             self.audio.add(entry)
-        elif _has_name_of_text(entry.name) or self.stated.is_text(entry.name):
+        elif has_name_of_text(entry.name) or self.stated.is_text(entry.name):
             self.texts[entry.name] = entry
         elif extension in _ARCHIVE_EXTENSIONS or is_archive(entry.name):
             self.archives.append(entry)
@@ -139,14 +139,14 @@ def _has_name_of_audio(name: str) -> bool:
     return extension_of(name) in AUDIO_EXTENSIONS
 
 
-def _has_name_of_text(name: str) -> bool:
+def has_name_of_text(name: str) -> bool:
     extension = extension_of(name)
     return extension in TEXT_EXTENSIONS or not extension or name.endswith(".jsonl.gz")  # as Lhotse's are
 
 
 def _may_be_transcript(name: str, first_bytes: bytes) -> bool:
     is_fairseq_text = extension_of(name) in ("wrd", "ltr")
-    return (_has_name_of_text(name) or is_fairseq_text) and not _AUDIO_MAGIC.match(first_bytes)
+    return (has_name_of_text(name) or is_fairseq_text) and not _AUDIO_MAGIC.match(first_bytes)
 
 
 def _may_be_piece(entry: Entry) -> bool:

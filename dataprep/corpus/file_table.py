@@ -24,7 +24,7 @@ class FileTable(Mapping[str, Entry]):
         self._found_later = SortedMap(Entry)
 
     def add(self, entry: Entry) -> None:
-        is_usual = entry.place is None and entry.raw_name is None and entry.mtime <= _LARGEST_TIME
+        is_usual = not (entry.place or entry.raw_name or entry.pcm) and entry.mtime <= _LARGEST_TIME
         self.names.append(entry.name)
         self._sizes.append(entry.size)
         self._times.append(entry.mtime if is_usual else 0)

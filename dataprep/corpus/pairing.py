@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from dataprep.corpus.detect import known as layouts
-from dataprep.corpus.detect.sidecars import SUBTITLES
+from dataprep.corpus.layout import SUBTITLES
 from dataprep.corpus.matching import AudioIndex
 from dataprep.corpus.namesakes import FEW
 from dataprep.corpus.paths import (
@@ -40,7 +39,7 @@ def _stems(sidecar: str) -> list[tuple[str, str]]:
     qualified = _QUALIFIED.fullmatch(stem) if "." in name_of(stem) else None
     if qualified and without_audio_extension(stem) == stem:
         base, qualifier = qualified.groups()
-        if extension in SUBTITLES or qualifier in ("normalized", "original"):
+        if extension in (*SUBTITLES, "json3") or qualifier in ("normalized", "original"):
             stems.append((base, qualifier))
     return stems
 
@@ -64,8 +63,8 @@ class Mirrors:
 
     def audio_for(self, sidecar: str) -> Pairing | None:
         for stem, qualifier in _stems(sidecar):
-            names = layouts.sidecar_names(name_of(stem))
-            if audio := [file for name in names for file in self._mirrored(folder_of(stem), fold(name))]:
+            names = (fold(name_of(stem)) + microphone for microphone in ("", "_mic1", "_mic2"))
+            if audio := [file for name in names for file in self._mirrored(folder_of(stem), name)]:
                 return Pairing(audio, qualifier, distance=1)
         return None
 

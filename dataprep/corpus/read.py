@@ -1,36 +1,37 @@
-"""Read a corpus as it is: find the audio, offer each text file to the readers, and say what was found."""
+"""Read a corpus as it is: find its files, give each the layouts that are stated or proposed, and say what was found."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from dataprep.corpus import accounting
-from dataprep.corpus.context import Context
-from dataprep.corpus.detect import known as layouts
-from dataprep.corpus.detect.sidecars import ONLY_SIDECARS, SIDECARS
-from dataprep.corpus.detect.tables.join import Leftovers, join_table
-from dataprep.corpus.detect.tables.questions import ask_open_questions
-from dataprep.corpus.detect.tables.records import Table
-from dataprep.corpus.detect.tables.unmatched import account_for_unmatched, matches_nothing
-from dataprep.corpus.discover import list_files
+from dataprep.corpus.context import Context, CorpusFile
+from dataprep.corpus.detect.detector import Detector
+from dataprep.corpus.detect.folders import path_layouts
+from dataprep.corpus.detect.known import known_by_extension
+from dataprep.corpus.detect.proposals import Proposal
+from dataprep.corpus.discover import Listing, Stated, has_name_of_text, list_files
+from dataprep.corpus.layout import SIDECARS, Layout, listed, stated_layouts
 from dataprep.corpus.matching import AudioIndex
 from dataprep.corpus.pairing import Mirrors, Pairing, audio_beside
 from dataprep.corpus.paths import extension_of, folder_of
-from dataprep.corpus.readers.claims import claim_sidecar, claim_stm
-from dataprep.corpus.readers.kaldi import KaldiFolder, is_kaldi_file, kaldi_folders
+from dataprep.corpus.readers.claims import Reader
 from dataprep.corpus.records import Findings, Recording, UnreadableTranscript
 from dataprep.corpus.resolve.recordings import resolve
 from dataprep.corpus.text.files import is_too_large_for, too_much_text
 from dataprep.dataset.rejections import Rejections
 from dataprep.errors import UsageError
 from dataprep.files import StrPath
-from dataprep.settings.schema import Pipeline
+from dataprep.settings.schema import Pipeline, TranscriptSettings
 from dataprep.sources.cache import Cache
 from dataprep.sources.entries import Entry
-from dataprep.sources.source import open_source
+from dataprep.sources.pcm import Pcm
+from dataprep.sources.source import Source, open_source
 from dataprep.spill.records import RecordFile
-from dataprep.spill.sorter import Sorter
+from dataprep.wording import some
 
 
 @dataclass
@@ -50,14 +51,19 @@ def read_corpus(
     *,
     cache: Cache | None = None,
     jobs: int | None = None,
+    folders: Sequence[str] = (),
 ) -> Corpus:
-    """`tables` replace the tables in DATA; same-name transcripts still serve the audio that they leave out."""
+    """`tables` replace the tables that the detector would find. `folders` may hold the modules that layouts use."""
     with closing(open_source(data, cache)) as source:
-        listing = list_files(source, out, pipeline.corpus.exclude, archives=pipeline.corpus.archives, jobs=jobs)
-        findings = Findings(rejections=Rejections(listing.rejections), notes=list(source.notes))
-        index = AudioIndex(listing, ignore_zeros=pipeline.transcripts.audio_column is not None)
-        _read_transcripts(data, tables, Context(listing, index, pipeline, findings))
-        recordings = resolve(listing, findings, pipeline, jobs)
+        visit = Visit(source, out, pipeline, tables, jobs=jobs, folders=folders)
+        listing, findings = visit.context.listing, visit.context.findings
+        visit.read_transcripts()
+        if not listing.audio:
+            raise accounting.no_audio(data, listing)
+        visit.check()
+        accounting.reject_strays(visit.context)
+        accounting.note_unread_files(visit.context)
+        recordings = resolve(listing, findings, pipeline, visit.stated or path_layouts(listing), jobs)
     return Corpus(
         root=listing.source.root,
         recordings=recordings,
@@ -67,94 +73,150 @@ def read_corpus(
     )
 
 
-def _read_transcripts(data: StrPath, named_tables: Sequence[StrPath], context: Context) -> None:
-    listing = context.listing
-    for path in named_tables:
-        _read_named_table(path, context)
-    kaldi = kaldi_folders(listing)
-    if not named_tables:
-        for folder in sorted(kaldi):
-            KaldiFolder(folder, context).join()
-    files = (entry for entry in listing.texts.records() if not (kaldi and is_kaldi_file(entry.name, kaldi)))
-    leftovers = Leftovers()
-    tables = _read_sidecars(files, context, leftovers)
-    for table in tables:
-        if not named_tables or (table.namesake and extension_of(table.name) in SIDECARS):
-            with _rejecting_if_unreadable(table.entry, context):
-                join_table(table, context, leftovers)
-    if not listing.audio:
-        raise accounting.no_audio(data, listing)
-    ask_open_questions(leftovers.questions, context)
-    account_for_unmatched(leftovers.unmatched, context)
-    accounting.account_for_strays(leftovers.strays, context)
-    accounting.check_settings_were_used(context)
-    accounting.note_unread_files(context)
+def stated_files(source: Source, pipeline: Pipeline) -> Stated:
+    """Which files count as transcripts or as bare samples, whatever their extension."""
+    stated = stated_layouts(pipeline.layout)
+
+    def layouts_for(name: str) -> Iterator[Layout]:
+        layouts = stated or [known.layout for known in known_by_extension().get(extension_of(name), ())]
+        return (layout for layout in layouts if layout.match(source.inner_name(name)) is not None)
+
+    def is_text(name: str) -> bool:
+        return extension_of(name) in ("wrd", "ltr") or any(not layout.is_for_audio for layout in layouts_for(name))
+
+    def pcm_of(name: str) -> Pcm | None:
+        if not (has_pcm or name.endswith(".pcm")):
+            return None
+        return next((layout.pcm for layout in layouts_for(name) if layout.format == "pcm"), None)
+
+    has_pcm = any(layout.format == "pcm" for layout in stated)
+    key = "".join(str(layout.files) for layout in stated if not layout.is_for_audio)
+    return Stated(is_text, pcm_of, key, pipeline.transcripts.encoding)
 
 
-def _read_named_table(path: StrPath, context: Context) -> None:
-    real_path = os.path.realpath(path)
-    entry = context.listing.source.find_local(real_path)
-    if entry is None:
-        raise UsageError(f"the transcripts {path} are not a file. Check the path.")
-    context.listing.texts.pop(entry.name, None)
-    leftovers = Leftovers()
-    namesake = audio_beside(entry.name, context.index)
-    used_before = context.findings.files_used()
-    try:
-        if extension_of(entry.name) == "stm":
-            claim_stm(entry, namesake, context)
-        else:
-            join_table(Table(entry, named=True, namesake=namesake), context, leftovers)
-    except UnreadableTranscript as error:
-        raise UsageError(f"{real_path} cannot be read: {error}.") from None
-    if leftovers.unmatched:
-        raise matches_nothing(leftovers.unmatched[0], context.index.files, context)
-    if context.findings.files_used() == used_before:
-        raise UsageError(f"{real_path} gives no text for any audio file. Each row needs a file's name and its text.")
+class Visit:
+    """Goes through DATA's text files once. Stated and proposed layouts go to the same readers, in the same order."""
 
+    def __init__(
+        self,
+        source: Source,
+        out: StrPath | None,
+        pipeline: Pipeline,
+        tables: Sequence[StrPath] = (),
+        *,
+        jobs: int | None = None,
+        folders: Sequence[str] = (),
+    ) -> None:
+        self.stated = stated_layouts(pipeline.layout)
+        corpus = pipeline.corpus
+        stated = stated_files(source, pipeline)
+        listing = list_files(source, out, corpus.exclude, archives=corpus.archives, stated=stated, jobs=jobs)
+        findings = Findings(rejections=Rejections(listing.rejections), notes=list(source.notes))
+        ignore_zeros = pipeline.transcripts.audio_column is not None or any(one.ignore_zeros for one in self.stated)
+        index = AudioIndex(listing, ignore_zeros)
+        self.context = Context(listing, index, pipeline, findings, folders or [os.getcwd()], follow=self._read)
+        self.detector = Detector(self.context, has_named_tables=bool(tables))
+        self.on_proposal: Callable[[CorpusFile, Proposal], None] = lambda file, proposal: None
+        self._tables = tables
+        self._outcomes: dict[Layout, str | None] = {}  # for each stated one: None once it has read a row, or why not
 
-def _read_sidecars(files: Iterable[Entry], context: Context, leftovers: Leftovers) -> Iterable[Table]:
-    """Returns the other files, which may be tables, in the order of their names."""
-    tables = Sorter(Table)
+    def read_transcripts(self) -> None:
+        for path in self._tables:
+            self._read_named(os.path.realpath(path))
+        for file in _files_in_order(self.context):
+            self._read(file)
+        if not self.stated:
+            for file, proposal in self.detector.late_proposals():
+                self.context.findings.followed.add(file.name)
+                self._obey(file, [proposal])
 
-    def read(entry: Entry, namesake: Pairing | None) -> None:
-        extension = extension_of(entry.name)
-        audio = context.listing.audio[namesake.audio[0]] if namesake and entry.size > 1 << 20 else None
-        if audio and extension in SIDECARS and is_too_large_for(audio, entry, context.pipeline.listen.align):
-            context.findings.reject(audio.name, "text_too_long", too_much_text(entry.name, entry.size, audio))
-        elif extension == "stm":
-            claim_stm(entry, namesake, context)
-        elif namesake and extension in SIDECARS and claim_sidecar(entry, namesake, context):
+    def _read_named(self, path: str) -> None:
+        context = self.context
+        entry = context.listing.source.find_local(path)
+        if entry is None:
+            raise UsageError(f"the transcripts {path} are not a file. Check the path.")
+        context.listing.texts.pop(entry.name, None)
+        file = CorpusFile(entry, context, audio_beside(entry.name, context.index))
+        file.is_named = True
+        used_before = context.findings.files_used()
+        self._read(file)
+        if context.findings.files_used() == used_before:
+            raise UsageError(f"{path} gives no text for any audio file. Each row needs a file's name and its text.")
+
+    def _read(self, file: CorpusFile) -> None:
+        findings = self.context.findings
+        if file.namesake and file.entry.size > 1 << 20 and file.extension in SIDECARS:
+            audio = self.context.listing.audio[file.namesake.audio[0]]
+            if is_too_large_for(audio, file.entry, self.context.pipeline.listen.align):
+                findings.reject(audio.name, "text_too_long", too_much_text(file.name, file.entry.size, audio))
+                return
+        try:
+            proposals = self._proposals(file)
+        except UnreadableTranscript as error:
+            self._reject(file, error)
             return
-        elif extension in ONLY_SIDECARS and not namesake:
-            leftovers.strays.append(entry.name)
-        else:
-            tables.add(entry.name, Table(entry, namesake=namesake))
+        if not proposals:
+            findings.unread.append(file.name)
+        self._obey(file, proposals)
 
+    def _proposals(self, file: CorpusFile) -> list[Proposal]:
+        if not self.stated:
+            return self.detector.proposals(file)
+        layouts = [one for one in self.stated if not one.is_for_audio and one.match(file.path) is not None]
+        if not layouts and file.is_followed:
+            layouts = [Layout(format="text")]
+        return self.detector.proposals(file) if file.is_named and not layouts else list(map(Proposal, layouts))
+
+    def _obey(self, file: CorpusFile, proposals: list[Proposal]) -> None:
+        for proposal in proposals:
+            self.on_proposal(file, proposal)
+            try:
+                problem = Reader(file, proposal.layout).claim(is_guess=proposal.is_guess)
+            except UnreadableTranscript as error:
+                problem = self._reject(file, error)
+            if self.stated and self._outcomes.get(proposal.layout, "") is not None:
+                self._outcomes[proposal.layout] = problem
+
+    def _reject(self, file: CorpusFile, error: UnreadableTranscript) -> str:
+        if file.is_named:
+            raise UsageError(f"{file.name} cannot be read: {error}.") from None
+        self.context.findings.reject(file.name, "unreadable_transcript", str(error))
+        return f"{file.name}: {error}"
+
+    def check(self) -> None:
+        """Stop where the user must settle something."""
+        if not self.stated or self._tables:
+            self.detector.ask(self.detector.questions)
+            self.detector.check_settings_were_used()
+        elif replace(self.context.settings, encoding=None) != TranscriptSettings():
+            self.context.findings.note("The layouts are obeyed; of the `transcripts` settings, only `encoding` counts.")
+        for number, layout in enumerate(self.stated, start=1):
+            title = f"layout {number} ({some(listed(layout.files))})"
+            if problem := self._outcomes.get(layout):
+                raise UsageError(f"{title} fits no row of its files. {problem}.")
+            if layout not in self._outcomes and not _is_for_some_audio(layout, self.context.listing):
+                self.context.findings.note(f"No file fits {title}. Its pattern must match the whole path under DATA.")
+
+
+def _is_for_some_audio(layout: Layout, listing: Listing) -> bool:
+    paths = map(listing.source.inner_name, listing.audio if layout.is_for_audio else ())
+    return any(layout.match(path) is not None for path in paths)
+
+
+def _files_in_order(context: Context) -> Iterator[CorpusFile]:
+    """Of two transcripts of equal rank the first wins: sidecars beside their audio, Kaldi, other sidecars, tables."""
+    later = [RecordFile(tuple[Entry, Pairing | None]) for _ in range(3)]
     folders_with_sidecars = set()
-    others = RecordFile(Entry)
-    for entry in files:
-        namesake = audio_beside(entry.name, context.index)
-        if namesake and extension_of(entry.name) in SIDECARS:
+    for entry in context.listing.texts.records():
+        file = CorpusFile(entry, context, audio_beside(entry.name, context.index))
+        if file.namesake and file.extension in SIDECARS:
             folders_with_sidecars.add(folder_of(entry.name))
-        if namesake:
-            with _rejecting_if_unreadable(entry, context):
-                read(entry, namesake)
+            yield file
         else:
-            others.append(entry)
-    mirrors = Mirrors(context.index, beside=sorted(folders_with_sidecars), others=(entry.name for entry in others))
-    for entry in others:
-        with _rejecting_if_unreadable(entry, context):
-            read(entry, mirrors.audio_for(entry.name))
-    return tables
-
-
-@contextmanager
-def _rejecting_if_unreadable(entry: Entry, context: Context) -> Iterator[None]:
-    try:
-        yield
-    except UnreadableTranscript as error:
-        if extension_of(entry.name) not in ("", "data") and not layouts.holds_no_transcripts(
-            entry.name
-        ):  # such files are binary as often as not
-            context.findings.reject(entry.name, "unreadable_transcript", str(error))
+            is_kaldi = entry.name.endswith(("wav.scp", "segments"))
+            later[0 if is_kaldi else 1 if file.extension in SIDECARS else 2].append((entry, file.namesake))
+    others = (entry.name for files in later for entry, beside in files if not beside and has_name_of_text(entry.name))
+    mirrors = context.mirrors = Mirrors(context.index, beside=sorted(folders_with_sidecars), others=others)
+    for files in later:
+        for entry, beside in files:
+            yield CorpusFile(entry, context, beside or mirrors.audio_for(entry.name))

@@ -72,8 +72,9 @@ class Trust(IntEnum):
     SIDECAR = 1  # a file with the recording's name
     TABLE = 2
     SUBTITLES = 3  # and other timed files that cover one whole recording
-    GUESSED = 4  # single words under no known column name, or LibriTTS's unspelled text
-    ALIGNMENT = 5  # put together from the times of single words
+    GUESS = 4  # single words under no known column name, or LibriTTS's unspelled text
+    WORDS = 5  # put together from the times of single words
+    TURNS = 6  # who speaks when, without text
 
 
 class Doubt(NamedTuple):
@@ -92,7 +93,8 @@ class Claim(Struct, frozen=True, gc=False, array_like=True):
     distance: int = 0  # how many folders above the transcript the audio was found
     channel: int | None = None  # the channel that a command in wav.scp picks
     doubt: Doubt | None = None
-    is_chosen: bool = False  # the user named its text column
+    is_annotated: bool = False  # its layout says to remove annotation
+    screen: bool | Literal["except classes"] = False
 
 
 @dataclass
@@ -104,6 +106,7 @@ class Uses:
     depths: set[int] = field(default_factory=set)  # how many folders down the files lie
     matched: int = 0
     entries: int = 0
+    example: str = ""  # of the text
 
 
 @dataclass
@@ -151,8 +154,9 @@ class Findings(Remarks):
     has_sidecar_claims: bool = False
     with_channels: set[str] = field(default_factory=set)  # the audio of which a claim names one channel
     uses: dict[str, Uses] = field(default_factory=dict)  # by a description of how the files were read
-    chosen_roles: set[str] = field(default_factory=set)  # those for which a column that the user named was found
-    followed: set[str] = field(default_factory=set)  # the transcripts that a path in another file led to
+    followed: set[str] = field(default_factory=set)  # the files that were read on behalf of another
+    strays: list[str] = field(default_factory=list)  # the sidecars whose audio is missing
+    unread: list[str] = field(default_factory=list)
     withdrawn: dict[str, str] = field(default_factory=dict)  # audio that the corpus marks as not for use, and why
 
     def claim(self, audio: str, claim: Claim) -> None:
@@ -167,7 +171,7 @@ class Findings(Remarks):
         names = (audio for audio, claim in self.claims.items() if claim.clip.text)
         return (audio for audio, _ in groupby(names))
 
-    def use(self, file: str, *, how: str, matched: int, entries: int) -> None:
+    def use(self, file: str, *, how: str, matched: int, entries: int, example: str = "") -> None:
         if how not in self.uses:
             self.uses[how] = Uses()
         uses = self.uses[how]
@@ -177,6 +181,7 @@ class Findings(Remarks):
         uses.depths.add(file.count("/"))
         uses.matched += matched
         uses.entries += entries
+        uses.example = uses.example or example[:200]
 
     def files_used(self) -> int:
         return sum(uses.files for uses in self.uses.values())

@@ -96,11 +96,3 @@ def pattern_for_split_word(folder: str) -> str | None:
 def split_of_kaldi_folder(folder: str) -> str | None:
     name = name_of(folder.rstrip("/")).lower()
     return name if _KALDI_SPLIT.fullmatch(name) else None
-
-
-def split_in_cell(cell: str) -> str:
-    """GigaSpeech lists all the subsets that a segment is in, and the sizes from XS to XL are for training."""
-    cell = cell.lower()
-    if not cell.startswith(('["{', "{")):
-        return cell
-    return next((split for split in ("test", "dev") if f"{{{split}}}" in cell), "train")

@@ -27,7 +27,7 @@ WARNINGS = {
     ),
     "suspect_transcript": Advice(
         "The text may be something other than what was said. The summary names the file and the cause.",
-        "Name the right column with `--set transcripts.text_column=NAME`, or correct the file.",
+        "Name the right column with `--set transcripts.text_column=NAME`, or see `dataprep layout DATA`.",
     ),
     "transcript_mismatch": Advice(
         "The model heard something other than the text.",

@@ -23,7 +23,7 @@ def test_dead_links_and_pipes_are_rejected_and_patterns_passed_over(data, read):
     os.mkfifo(data / "pipe.wav")
     corpus = read({"a.wav": 300, "a.wav.bak": 300, "old/b.wav": 300, "x/c.mp3": 300}, corpus__exclude=["old", "*.mp3"])
     assert (list(corpus.clips), corpus.reasons) == (["a"], ["unreadable", "unreadable"])
-    assert "a.wav.bak were passed over" in corpus.notes[0]
+    assert "1 .bak file (a.wav.bak)" in corpus.notes[0]
 
 
 def test_any_file_name_is_converted_and_out_is_not_read_back(data):

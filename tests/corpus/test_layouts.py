@@ -164,6 +164,27 @@ LAYOUTS = {
         {"flac/LA_T_11.flac": 300, "protocols/cm.trn": "LA_0079 LA_T_11 - A01 spoof\n"},
         {"flac/LA_T_11": (None, None, None)},
     ),
+    "funasr": (
+        {"w/fa.wav": 300, "dev_wav.scp": "F0 w/fa.wav\n", "dev_text.txt": "F0 早上好\n"},
+        {"F0": ("早上好", None, "dev")},
+    ),
+    "wav2letter": ({"wl.wav": 300, "x.lst": "u7 /old/wl.wav 1000.00 2 men ran\n"}, {"wl": ("2 men ran", None, None)}),
+    "musan": (
+        {"music-jam-0007.wav": 300, "ANNOTATIONS": "music-jam-0007 folk,blues Y Some Band\n"},
+        {"music-jam-0007": (None, None, None)},
+    ),
+    "audiocaps": (
+        {"yt1.wav": 300, "val.csv": "audiocap_id,youtube_id,start_time,caption\n9,yt1,30,Rain falls on a roof.\n"},
+        {"yt1": ("Rain falls on a roof.", None, "val")},
+    ),
+    "voicebank-demand": (
+        {f"{kind}_testset_wav/p9_001.wav": 300 for kind in ("clean", "noisy")} | {"testset_txt/p9_001.txt": "Go on."},
+        {f"{kind}_testset_wav/p9_001": ("Go on.", "p9", "test") for kind in ("clean", "noisy")},
+    ),
+    "jvs": (
+        {"wav/B_11.wav": 300, "transcripts_utf8.txt": "B_11:猫。\n", "lab/B_11.lab": "0.0 0.3 sil\n0.3 0.4 n\n"},
+        {"B_11": ("猫。", None, None)},
+    ),
     "dates are no speakers": ({"2024/2024-01-15.wav": 300}, {"2024/2024-01-15": (None, None, None)}),
 }
 

@@ -12,13 +12,13 @@ from dataprep.corpus import matching
         ("/old/x{n}/wavs/0.wav,,text {n}", "ambiguous_audio"),
     ],
 )
-def test_files_of_one_name_are_not_compared_with_every_row(read, monkeypatch, row, reason):
+def test_files_of_one_name_are_not_compared_with_every_row(read_once, monkeypatch, row, reason):
     compared = []
     fold = matching.fold
     monkeypatch.setattr(matching, "fold", lambda path: compared.append(path) or fold(path))
     folders = range(400)
     table = "file,speaker,text\n" + "\n".join(row.format(n=n) for n in folders)
-    corpus = read({f"s{n}/wavs/0.wav": b"" for n in folders} | {"list.csv": table})
+    corpus = read_once({f"s{n}/wavs/0.wav": b"" for n in folders} | {"list.csv": table})
     assert corpus.texts == {f"s{n}/wavs/0.wav": None if reason else f"text {n}" for n in folders}
     assert corpus.reasons == [reason] * len(folders) * bool(reason)
     assert len(compared) < 40 * len(folders)

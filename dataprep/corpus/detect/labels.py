@@ -1,163 +1,171 @@
 """Files with one cue to a line, in any separator: Audacity, ELAN's exports, aeneas, Fisher, HTK, Whisper's console."""
 
-import csv
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import pairwise
 from statistics import mean
 from typing import NamedTuple
 
-from dataprep.corpus.detect.tiers import Tier, choose_tiers
-from dataprep.corpus.readers.timed.captions import with_speakers_from_tags
-from dataprep.corpus.readers.timed.cues import Cue, TimedText
+from msgspec.structs import replace
+
+from dataprep.corpus.context import CorpusFile
+from dataprep.corpus.detect.proposals import Proposal
+from dataprep.corpus.detect.tables.readings import uses_quotes
+from dataprep.corpus.detect.tiers import with_chosen_tiers
+from dataprep.corpus.layout import Column, Layout
+from dataprep.corpus.readers.delimited import Cells, delimited_rows
 from dataprep.corpus.text.evidence import unspaced_letters
 from dataprep.corpus.times import is_elan_header, parse_seconds
 
 _TIME = r"\d{1,12}(?::\d\d?){0,2}(?:[.,．]\d{1,18})?(?:[eE][-+]?\d\d?)?s?"
 _TIME_CELL = re.compile(_TIME)
 _TWO_TIMES = re.compile(r"\d\D{1,8}\d")
-_SPAN_IN_BRACKETS = re.compile(
-    rf"(?:(\S{{1,80}})\s+)?[\[(]\s*({_TIME})(?:\s*(?:--?>|[-–→])\s*|,? +)({_TIME})\s*[\])]:?(.*)"
+_CLOCK = r"(\d(?:[\d:.,]*\d)?s?)"
+# Each has a speaker, two times and a text: `[00:01.5 --> 00:03.0] text` and `0:01.5 - 0:03.0 text`.
+_SPANS = (
+    rf"(?:\[?(\S{{1,80}}?)[]:]*\s+)?[\[(]\s*{_CLOCK}(?:\s*(?:--?>|[-–→])\s*|,? +){_CLOCK}\s*[\])]:?(.*)",
+    rf"(){_CLOCK}\s*(?:--?>|[-–→])\s*{_CLOCK}(?::|\s|$)(.*)",
 )
-_SPAN_WITH_ARROW = re.compile(rf"()({_TIME})\s*(?:--?>|[-–→])\s*({_TIME})(?::|\s|$)(.*)")
-_FESTIVAL_LINE = re.compile(r"(\d+\.\d+)\s+\d+\s+(\S+)")  # the end, a colour and the label
-_SIDE = re.compile(r"([AB]\d?):(?:\s+|$)")
+_FESTIVAL = r"(\d+\.\d+)\s+\d+\s+(\S+)"  # the end, a colour and the label
+_SIDE = r"(?s)^(?P<side>(?P<channel>[AB])\d?):(?:\s+|$)(?P<text>.*)"
 _COMMENT = ("#", ";;", "\\", '"#', '"\\', "```")  # Audacity gives a label's frequencies after a backslash
 _SEPARATORS = ("\t", "|", ";", ",", " ")
 _MOST_CELLS_BEFORE_TIMES = 3
 _SAMPLE_LINES = 100
 _COUNTED_TIMES = 1000  # whole numbers that get this large count samples or milliseconds
 
-Line = tuple[int, str]
 
-
-class Labels(NamedTuple):
-    timed: TimedText
-    counts_units: bool = False  # the times are not seconds, so only the order of the cues means anything
-
-
-@dataclass(frozen=True)
-class _Layout:
+class _Places(NamedTuple):
     separator: str
     start: int
     end: int
     text: int  # the first cell after the times
 
 
-def parse_labels(content: str, units_per_second: float | None = None) -> Labels | None:
+def label_proposals(file: CorpusFile) -> list[Proposal] | None:
     """None for text that is not timed in this way."""
-    if not _TWO_TIMES.search(content, 0, 4000):
+    if not _TWO_TIMES.search(file.text().start, 0, 4000):
         return None
-    numbered = [(number, line.rstrip()) for number, line in enumerate(content.split("\n"), start=1)]
-    lines = [(number, line) for number, line in numbered if line.strip() and not line.lstrip(" ").startswith(_COMMENT)]
-    if (tiers := _festival(numbered, lines) or _spans_before_text(lines)) is not None:
-        return Labels(_chosen(tiers))
-    header, lines = _split_off_header(_with_quoted_lines_joined(lines))
-    layout = next(filter(None, (_find_layout(lines[:_SAMPLE_LINES], separator) for separator in _SEPARATORS)), None)
-    if layout is None:
+    all_lines = [line.strip() for line in file.text().first_lines]
+    lines = [line for line in all_lines if line and not line.startswith(_COMMENT)]
+    draft = Layout(
+        comment=[sign for sign in _COMMENT if any(line.startswith(sign) for line in all_lines)],
+        header=False,
+        extra=False,
+        # Audacity works on decoded samples. It is the only one to write six decimals and tabs.
+        clock="samples" if re.match(r"\d+[.,]\d{6}\t|\[", file.text().start.lstrip()) else None,
+        remove=["annotation", "names"],
+        screen=True,
+        rank="sidecar" if file.extension in ("txt", "lab", "trn") else None,
+    )
+    layouts = _festival(all_lines, draft) or _spans_before_text(lines, draft)
+    layouts, is_counted = (layouts, False) if layouts else _in_cells(file, draft)
+    if not layouts:
         return None
-    rows = [(number, _cells(line, layout.separator)) for number, line in lines]
-    if layout.start == 1 and not any(
-        "".join(cells[layout.text :]).strip() for _, cells in rows
-    ):  # the text comes first
-        rows = [(number, [*cells[1 : layout.text], cells[0]]) for number, cells in rows]
-        layout = _Layout(layout.separator, start=0, end=layout.end - 1, text=layout.text - 1)
-    ends = [cells[layout.end].strip() for _, cells in rows if _span(cells, layout)]
-    is_counted = all(end.isdecimal() for end in ends) and max(map(int, ends)) >= _COUNTED_TIMES
-    if not is_counted:
-        return Labels(_chosen(_tiers(rows, layout, header, unit=1.0)))
     # Without a known unit, any will do that is too coarse to make phones of words.
-    tiers = _tiers(rows, layout, header, unit=1 / (units_per_second or 1))
-    return Labels(_chosen(tiers), counts_units=units_per_second is None)
+    units = file.context.settings.units_per_second if is_counted else None
+    layouts = with_chosen_tiers(file, [replace(layout, units_per_second=units or 1.0) for layout in layouts])
+    if is_counted and not units:
+        if layouts and len(lines) > 1 and not layouts[0].words:
+            file.context.findings.note(
+                f"The times in .{file.extension} files are not seconds, so their recordings were not cut. "
+                "To cut them, say how many make a second, as with --set transcripts.units_per_second=1000."
+            )
+        layouts = [_without_times(layout) for layout in layouts]
+    return [Proposal(layout, is_guess=True) for layout in layouts]
 
 
-def _split_off_header(lines: list[Line]) -> tuple[str, list[Line]]:
-    """The header, if there is one, and the lines after it. Those before it are titles."""
-    for place, (_, line) in enumerate(lines[:-1][:5]):
+def _without_times(layout: Layout) -> Layout:
+    fields = {role: column for role, column in layout.fields.items() if role in ("text", "tier")}
+    return replace(layout, fields=fields, words=True, pause=Layout().pause, rank="sidecar", clock=None)
+
+
+def _festival(lines: list[str], draft: Layout) -> list[Layout]:
+    """After a header that ends with `#`, each line has only the end of its label."""
+    skip_rows = lines.index("#") + 1 if "#" in lines[:10] else len(lines)
+    labels = list(filter(None, lines[skip_rows:]))
+    if not labels or not all(re.fullmatch(_FESTIVAL, line) for line in labels):
+        return []
+    draft = replace(draft, format="lines", pattern=_FESTIVAL, skip_rows=skip_rows)
+    return [replace(draft, fields={"end": 1, "text": 2}, values={"tier": "words"})]
+
+
+def _spans_before_text(lines: list[str], draft: Layout) -> list[Layout]:
+    if len(lines) == 1 and not re.search(r"^\S*\s*[\[(]|>", lines[0]):  # 9:00 - 10:30 suits me
+        return []
+    for pattern in _SPANS:
+        spans = filter(None, (re.fullmatch(pattern, line) for line in lines))
+        sure = [span for span in spans if not (span[2].isdecimal() and span[3].isdecimal())]
+        if sure and len(sure) * 2 >= len(lines):
+            fields: dict[str, Column] = {"start": 2, "end": 3, "text": 4}
+            fields |= {"speaker": 1} if _are_speakers([span[1] or "" for span in sure]) else {}
+            layout = replace(draft, format="lines", pattern=pattern, fields=fields)
+            return [_with_sides(layout, [span[4] for span in sure])]
+    return []
+
+
+def _in_cells(file: CorpusFile, draft: Layout) -> tuple[list[Layout], bool]:
+    """A layout for each column of text, and whether the times count units other than seconds."""
+    lines = file.text().first_lines
+    numbered = [(n, line) for n, line in enumerate(lines, start=1) if line.strip() and line.lstrip()[0] not in "#\\"]
+    skip_rows, header = _header(numbered[:-1][:5])
+    for separator in _SEPARATORS:
+        quoting = (
+            separator != " " and '"' in file.text().start and uses_quotes(iter(lines), separator, file.names_audio)
+        )
+        split = delimited_rows(iter(lines[skip_rows:]), separator, quoting, file.names_audio)
+        rows = [
+            row for _, row in split if "".join(row).strip() and not separator.join(row).lstrip().startswith(_COMMENT)
+        ]
+        sample = rows[:_SAMPLE_LINES]
+        tried = [_layout_from(sample, separator, start) for start in range(_MOST_CELLS_BEFORE_TIMES + 1)]
+        best = max(tried, key=lambda layout: _evidence(sample, layout))
+        if _evidence(sample, best):
+            timed = [cells for cells in rows if _span(cells, best)]
+            ends = [cells[best.end].strip() for cells in timed]
+            is_counted = all(end.isdecimal() for end in ends) and max(map(int, ends)) >= _COUNTED_TIMES
+            draft = replace(draft, format="table", delimiter=separator, quoting=quoting, skip_rows=skip_rows)
+            titles = header.split(separator)[best.text :] if is_elan_header(header) else []
+            return _with_fields(replace(draft, lenient=True), timed, best, titles), is_counted
+    return [], False
+
+
+def _header(lines: list[tuple[int, str]]) -> tuple[int, str]:
+    """Its number and its text, if there is one. The lines before it are titles."""
+    for place, (number, line) in enumerate(lines):
         is_first_or_elan = place == 0 or is_elan_header(line)
         if is_first_or_elan and re.search(r"(?i)\b(begin|start|onset)", line) and not _TWO_TIMES.search(line):
-            return line, lines[place + 1 :]
-    return "", lines
+            return number, line.rstrip()
+    return 0, ""
 
 
-def _with_quoted_lines_joined(lines: list[Line]) -> list[Line]:
-    """A spreadsheet puts quotes around a text that has line breaks."""
-    joined: list[Line] = []
-    is_open = False
-    for number, line in lines:
-        if is_open and not _TWO_TIMES.search(line.partition('"')[0]):
-            first_number, earlier = joined.pop()
-            number, line = first_number, f"{earlier}\n{line}"
-        joined.append((number, line))
-        is_open = line.count('"') % 2 == 1 and bool(re.search(r'[\t|;,]"', line))
-    return joined
+def _with_fields(draft: Layout, rows: list[Cells], found: _Places, titles: list[str]) -> list[Layout]:
+    width = found.text + (len(titles) or _cells_after_times(rows, found))
+    columns = list(zip(*([*cells, *[""] * width][:width] for cells in rows), strict=True))
+    times: dict[str, Column] = {"start": found.start + 1, "end": found.end + 1}
+    draft = replace(draft, columns=width)
+    if titles:  # ELAN can give each tier a column
+        tiers = enumerate(titles, start=found.text + 1)
+        return [replace(draft, fields=times | {"text": n}, values={"tier": title.strip(' "')}) for n, title in tiers]
+    after = range(found.text, width)
+    if found.start == 1 and not any("".join(columns[column]).strip() for column in after):
+        return [replace(draft, columns=found.text, fields={"text": 1} | times)]
+    text = max(after, key=lambda column: mean(map(_wordiness, columns[column][:_SAMPLE_LINES])))
+    before = [column for column in range(found.start) if _are_speakers(columns[column])]
+    tags = [column for column in range(found.text, text) if _are_speakers(columns[column])]
+    names = dict(zip(("tier", "speaker"), before, strict=False)) | dict(zip(["speaker"], tags, strict=False))
+    marked = [role for role, column in names.items() if re.search(r"[][:]", "".join(columns[column]))]
+    fields = times | {role: column + 1 for role, column in (names | {"text": text}).items()}
+    layout = replace(draft, fields=fields, replace={role: {r"^\[|[]:]+$": ""} for role in marked})
+    return [_with_sides(layout, columns[text])]
 
 
-def _chosen(tiers: list[Tier]) -> TimedText:
-    for tier in tiers:
-        tier.timed.cues = with_speakers_from_tags(_with_sides(tier.timed.cues))
-    return choose_tiers(tiers)
-
-
-def _with_sides(cues: list[Cue]) -> list[Cue]:
-    """In the transcript of a call, `A:` and `B:` are its two channels."""
-    sides = [_SIDE.match(cue.text) for cue in cues]
-    if sum(map(bool, sides)) * 2 <= len(cues):
-        return cues
-    cues = [
-        cue._replace(text=cue.text[side.end() :], speaker=side[1], channel="AB".index(side[1][0])) if side else cue
-        for cue, side in zip(cues, sides, strict=True)
-    ]
-    return [cue for cue in cues if cue.text]
-
-
-def _festival(all_lines: list[Line], lines: list[Line]) -> list[Tier] | None:
-    """After a header that ends with `#`, each line has only the end of its label."""
-    header_end = next((number for number, line in all_lines[:10] if line.strip() == "#"), None)
-    if header_end is None:
-        return None
-    labels = [(number, _FESTIVAL_LINE.fullmatch(line.strip())) for number, line in lines if number > header_end]
-    if not labels or not all(found for _, found in labels):
-        return None
-    tier = Tier("words")
-    start = 0.0
-    for number, found in labels:
-        if found:
-            tier.timed.add(start, float(found[1]), found[2], line=number)
-            start = float(found[1])
-    return [tier]
-
-
-def _spans_before_text(lines: list[Line]) -> list[Tier] | None:
-    """Lines such as `[00:01.5 --> 00:03.0] text` and `0:01.5 - 0:03.0 text`."""
-    spans = [_SPAN_IN_BRACKETS.fullmatch(line.strip()) or _SPAN_WITH_ARROW.fullmatch(line.strip()) for _, line in lines]
-    sure = [span for span in spans if span and not (span[2].isdecimal() and span[3].isdecimal())]
-    is_lone_range = len(lines) == 1 and not re.search(r"^\S*\s*[\[(]|>", lines[0][1])  # 9:00 - 10:30 suits me
-    if not sure or len(sure) * 2 < len(lines) or is_lone_range:
-        return None
-    has_speakers = _are_speakers([span[1] or "" for span in sure])
-    tier = Tier()
-    for (number, line), span in zip(lines, spans, strict=True):
-        if span:
-            speaker = (span[1] or "").strip("[]:") if has_speakers else None
-            tier.timed.add(
-                parse_seconds(span[2]), parse_seconds(span[3]), span[4], line=number, speaker=speaker or None
-            )
-        else:
-            tier.timed.add(None, None, line, line=number)
-    return [tier]
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        return line.split()
-    if '"' in line and (separator in ",;" or line.startswith('"') or '""' in line or "\n" in line):
-        try:
-            return next(csv.reader([line], delimiter=separator, strict=True))
-        except csv.Error:
-            pass
-    return line.split(separator)
+def _with_sides(layout: Layout, texts: Sequence[str]) -> Layout:
+    """In the transcript of a call, `A:` and `B:` are its two channels. Side A of one call is not that of another."""
+    if sum(bool(re.match(_SIDE, text.strip())) for text in texts) * 2 <= len(texts):
+        return layout
+    return replace(layout, extract={"text": _SIDE}, values={"speaker": "{name}-{side}"})
 
 
 def _time(cells: list[str], column: int) -> float | None:
@@ -165,19 +173,12 @@ def _time(cells: list[str], column: int) -> float | None:
     return parse_seconds(cell) if _TIME_CELL.fullmatch(cell) else None
 
 
-def _span(cells: list[str], layout: _Layout) -> tuple[float, float] | None:
+def _span(cells: list[str], layout: _Places) -> tuple[float, float] | None:
     start, end = _time(cells, layout.start), _time(cells, layout.end)
     return None if start is None or end is None else (start, end)
 
 
-def _find_layout(lines: list[Line], separator: str) -> _Layout | None:
-    rows = [_cells(line, separator) for _, line in lines]
-    layouts = [_layout_from(rows, separator, start) for start in range(_MOST_CELLS_BEFORE_TIMES + 1)]
-    best = max(layouts, key=lambda layout: _evidence(rows, layout))
-    return best if _evidence(rows, best) else None
-
-
-def _layout_from(rows: list[list[str]], separator: str, start: int) -> _Layout:
+def _layout_from(rows: list[Cells], separator: str, start: int) -> _Places:
     """ELAN writes each time in up to three forms, and may add the duration."""
 
     def is_repeated(column: int) -> bool:
@@ -188,7 +189,7 @@ def _layout_from(rows: list[list[str]], separator: str, start: int) -> _Layout:
     forms = 1
     while forms < 3 and separator != " " and is_repeated(start + forms):
         forms += 1
-    layout = _Layout(separator, start, end=start + forms, text=start + 2 * forms)
+    layout = _Places(separator, start, end=start + forms, text=start + 2 * forms)
 
     def has_duration(cells: list[str]) -> bool:
         span, duration = _span(cells, layout), _time(cells, layout.text)
@@ -197,11 +198,11 @@ def _layout_from(rows: list[list[str]], separator: str, start: int) -> _Layout:
         return len(cells) > layout.text + forms and abs(span[1] - span[0] - duration) < 0.002
 
     if sum(map(has_duration, rows)) * 2 > len(rows):
-        return _Layout(separator, start, layout.end, text=layout.text + forms)
+        return _Places(separator, start, layout.end, text=layout.text + forms)
     return layout
 
 
-def _evidence(rows: list[list[str]], layout: _Layout) -> int:
+def _evidence(rows: list[Cells], layout: _Places) -> int:
     """How much speaks for these cells being times. It is 0 where they may be numbers that were spoken."""
     timed = [(cells, span) for cells in rows if (span := _span(cells, layout))]
     in_order = sum(start < end for _, (start, end) in timed)
@@ -228,36 +229,7 @@ def _evidence(rows: list[list[str]], layout: _Layout) -> int:
     return in_order + following + fractions * len(timed) if is_sure else 0
 
 
-def _tiers(rows: list[tuple[int, list[str]]], layout: _Layout, header: str, unit: float) -> list[Tier]:
-    timed_rows = [cells for _, cells in rows if _span(cells, layout)]
-    titles = _cells(header, layout.separator)[layout.text :] if is_elan_header(header) else []
-    width = len(titles) or _cells_after_times(timed_rows, layout)
-    tails = [_tail(cells, layout, width) for cells in timed_rows[:_SAMPLE_LINES]]
-    text_column = max(range(width), key=lambda column: mean(_wordiness(tail[column]) for tail in tails))
-    tags = [column for column in range(text_column) if _are_speakers([tail[column] for tail in tails])]
-    names = [column for column in range(layout.start) if _are_speakers([cells[column] for cells in timed_rows])]
-    tiers: dict[tuple[str, str], Tier] = {}
-
-    def timed_text(name: str = "", participant: str = "") -> TimedText:
-        return tiers.setdefault((name, participant), Tier(name, participant or None)).timed
-
-    for number, cells in rows:
-        span = _span(cells, layout)
-        if span is None:
-            timed_text().add(None, None, layout.separator.join(cells).strip(layout.separator), line=number)
-            continue
-        start, end = (round(time * unit, 9) for time in span)
-        tail = _tail(cells, layout, width)
-        for title, text in zip(titles, tail, strict=False):  # ELAN can give each tier a column
-            timed_text(title.strip()).add(start, end, text, line=number)
-        if not titles:
-            tier = timed_text(*(cells[column].strip(" []:") for column in names[:2]))
-            speaker = tail[tags[0]].strip(" []:") if tags else None
-            tier.add(start, end, tail[text_column], line=number, speaker=speaker or None)
-    return list(tiers.values())
-
-
-def _cells_after_times(rows: list[list[str]], layout: _Layout) -> int:
+def _cells_after_times(rows: list[Cells], layout: _Places) -> int:
     """A comma before a space, or in only some of the lines, belongs to the text."""
     if layout.separator == " ":
         return 1
@@ -267,16 +239,6 @@ def _cells_after_times(rows: list[list[str]], layout: _Layout) -> int:
     return Counter(map(len, tails)).most_common(1)[0][0] if tails else 1
 
 
-def _tail(cells: list[str], layout: _Layout, width: int) -> list[str]:
-    """The cells after the times. The last takes in any surplus."""
-    last = layout.text + width - 1
-    before = cells[layout.text : last]
-    rest = cells[last:]
-    while rest and not rest[-1].strip():
-        rest.pop()
-    return [*before, *[""] * (width - 1 - len(before)), layout.separator.join(rest)]
-
-
 def _wordiness(cell: str) -> float:
     """Spaces and letters of unspaced scripts count most. A file's name counts nothing."""
     if re.fullmatch(r".*[/\\].*\.\w+|\S+\.eaf|\w+_\d+", cell.strip()[:300]):
@@ -284,7 +246,7 @@ def _wordiness(cell: str) -> float:
     return len(cell.split()) + unspaced_letters(cell) + sum(map(str.isalpha, cell)) / 100
 
 
-def _are_speakers(cells: list[str]) -> bool:
+def _are_speakers(cells: Sequence[str]) -> bool:
     """Or the names of tiers. Ids of cues are numbered and never repeat."""
     names = [cell.strip() for cell in cells if cell.strip()]
     if not names or any(len(name.split()) > 3 or _TIME_CELL.fullmatch(name) for name in names):

@@ -1,204 +1,234 @@
-"""Read a sidecar, and claim its audio."""
+"""Read a file as a layout says, and claim the audio that it speaks of."""
 
 import posixpath
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain
 
-from dataprep.corpus.context import Context
-from dataprep.corpus.detect.sidecars import SIDECARS, SUBTITLES, TIMED_PARSERS, has_header, parse_timed, read_fields
+from msgspec.structs import asdict, replace
+
+from dataprep.corpus.context import CorpusFile
+from dataprep.corpus.layout import Layout, listed
+from dataprep.corpus.matching import Match
 from dataprep.corpus.pairing import Pairing
-from dataprep.corpus.paths import extension_of, folder_of, name_of, without_audio_extension
-from dataprep.corpus.readers.timed.cues import Cue, TimedText
+from dataprep.corpus.paths import folder_of, name_of, split_extension, without_audio_extension
+from dataprep.corpus.pattern import BRACES, filled, path_pattern
+from dataprep.corpus.readers.kaldi import KaldiFolder
+from dataprep.corpus.readers.row_matching import MatchedRows
+from dataprep.corpus.readers.rows import Reject, RowReader, Said
+from dataprep.corpus.readers.speech import end_at_the_next, phrases, speaker_in, take_names
 from dataprep.corpus.records import Claim, Clip, Doubt, Trust
-from dataprep.corpus.text.encoding import Text
-from dataprep.corpus.text.evidence import SILENCES, is_plain_sentence
-from dataprep.sources.entries import Entry
+from dataprep.wording import some
 
-_NOT_FOR_USE = ("ignore_time_segment_in_scoring", "inter_segment_gap", "excluded_region")
+GUESS = "; a guess"
 _LONGEST_PATH = 1024
-# One line without these is plain text, as most sidecars are.
-_SIGN_OF_STRUCTURE = re.compile(r"[0-9\n:=/\\]")
+_DESCRIBED_ROLES = ("audio", "text", "speaker", "start", "end", "duration", "channel", "label", "split", "text_file")
+_DEFAULTS = asdict(Layout())
+
+Matched = tuple[Said, Match | None]
 
 
-@dataclass
-class Sidecar:
-    """A transcript file with the audio that it serves."""
+class Reader:
+    """One file, as one layout says that it is."""
 
-    name: str
-    text: Text
-    pairing: Pairing
-    context: Context
+    def __init__(self, file: CorpusFile, layout: Layout) -> None:
+        self.file, self.layout, self.context = file, layout, file.context
+        self.namesake = file.namesake
+        self.from_path = (layout.match(file.path) if "{" in str(layout.files) else None) or {}
+        if "name" in self.from_path and not layout.audio and not file.is_followed:
+            name = f"{folder_of(file.name)}{self.from_path['name']}.{file.extension}"
+            self.namesake = self.context.namesake_of(name)
+        self.rows: RowReader | None = None
 
-    def __post_init__(self) -> None:
-        self.extension = extension_of(self.name)
-
-    def claim(self) -> bool:
-        """Claim the audio. Returns False, having claimed nothing, if the file is a table with a header."""
-        content = self.text.content.strip()
-        if self.extension in TIMED_PARSERS:
-            self.claim_cues(parse_timed(self.extension, self.text.content))
-        elif " " in content and (not _SIGN_OF_STRUCTURE.search(content) or is_plain_sentence(content)):
-            self._claim_whole(content)
-        elif target := follow_path(content, folder_of(self.name), self.context):
-            self.context.findings.followed.add(target.name)
-            self.text = self.context.read_text(target)
-            return self._claim_structured(extension_of(target.name))
+    def said(self, reject: Reject = lambda *_: None) -> Iterable[Said]:
+        """What the file says. This claims nothing."""
+        layout, namesake = self.layout, self.namesake
+        if _is_plain(layout):  # most files of a large corpus are
+            text = self.file.text(layout)
+            content = text.read().strip()
+            warnings = ("encoding_guessed",) if text.guessed else ()
+            rows: Iterable[Said] = [Said("", Clip(text=content, warnings=warnings))] if content else []
         else:
-            return self._claim_structured(self.extension)
-        return True
+            name = without_audio_extension(namesake.audio[0]) if namesake else split_extension(self.file.name)[0]
+            own = {"name": name_of(name), "qualifier": namesake.qualifier if namesake else ""}
+            rows = self.rows = RowReader(self.file, layout, own | self.from_path, reject)
+        if "own name" in layout.remove and namesake:
+            rows = [_without_own_name(row, name_of(namesake.audio[0])) for row in rows]
+        if "names" in layout.remove:
+            take_names(rows := list(rows))
+        if "overlaps" in layout.remove:
+            end_at_the_next(rows := list(rows))
+        if layout.words:
+            rows = phrases(rows, layout.pause)
+        return map(_with_speaker_of_tier, rows) if self.rows else rows
 
-    def _claim_structured(self, extension: str) -> bool:
-        from dataprep.corpus.readers.timed.subtitles import looks_like_subtitles  # on first use, as all the parsers are
+    def matched(self, rows: Iterable[Said]) -> Iterator[Matched]:
+        """Each row with its audio, found without regard to the other rows."""
+        return ((row, self._match(row.key)) for row in rows)
 
-        content = self.text.content
-        lines = content.strip().split("\n", 200)[:200]
-        if extension in TIMED_PARSERS:
-            self.claim_cues(parse_timed(extension, content))
-        elif lines[0].startswith('File type = "ooTextFile'):
-            self.claim_cues(parse_timed("textgrid", content))
-        elif len(lines) > 1 and looks_like_subtitles(lines):
-            self.claim_cues(parse_timed("srt", content))
-        elif len(lines) > 1 and has_header(lines):
-            return False
-        elif (fields := read_fields(lines)) is not None:
-            if "text" not in fields:
-                self.context.findings.doubt(self.name, Doubt("options or fields"), lines[0], kept=False)
-            self._claim_whole(fields.get("text", ""), speaker=fields.get("speaker"))
-        elif not self.claim_labels():
-            self._claim_whole(self._without_own_name(content.strip()))
-        return True
+    def _match(self, key: str) -> Match | None:
+        if not key:
+            return Match(self.namesake.audio, self.namesake.distance) if self.namesake else None
+        if not self.layout.audio:
+            return self.context.index.find(key, self.file.folder)
+        files = self._by_pattern(key)
+        return Match(files) if files else None
 
-    def claim_labels(self) -> bool:
-        """Claim the audio if the file has one cue to a line, and say whether it has."""
-        from dataprep.corpus.detect.labels import parse_labels
-
-        labels = parse_labels(self.text.content, self.context.settings.units_per_second)
-        if labels is None:
-            return False
-        timed = labels.timed
-        if not labels.counts_units or timed.not_speech:
-            # Audacity works on decoded samples. It is the only one to write six decimals and tabs.
-            if re.match(r"\d+[.,]\d{6}\t|\[", self.text.content.lstrip()):
-                timed.clock = "samples"
-            self.claim_cues(timed)
-            return True
-        self._reject_bad_cues(timed)
-        words = [cue.text for cue in timed.cues if cue.text.lower() not in SILENCES]
-        if sum(" " in text for text in words) > 1:
-            self.context.findings.note(
-                f"The times in .{self.extension} files are not seconds, so their recordings were not cut. "
-                "To cut them, say how many make a second, as with --set transcripts.units_per_second=1000."
+    def _by_pattern(self, key: str) -> list[str]:
+        values = iter(key.split("\0"))
+        files = []
+        for text in listed(self.layout.audio):
+            pattern = path_pattern(text, is_given=True)
+            files += self.context.audio_by_pattern.find(
+                pattern, [next(values, "") for _ in pattern.names], self.file.folder
             )
-        self._claim_whole(" ".join(words))
-        return True
+        return sorted(set(files))
 
-    def _without_own_name(self, text: str) -> str:
-        """A line of a Kaldi `text` file may have been saved as it was. A name that is a mere word may be spoken."""
-        name = name_of(self.pairing.audio[0])
-        stem = without_audio_extension(name)
-        is_id = not stem.isdecimal() and re.search(r"\d", stem)
-        for prefix in (name, stem) if is_id else (name,):
-            if text.startswith(prefix) and (found := re.match(r"\s*[|:\t ]\s*(?=\S)", text[len(prefix) :])):
-                return text[len(prefix) + found.end() :]
-        return text
+    def _judged(self, rows: Iterable[Said]) -> Iterator[Matched]:
+        rows = iter(rows)
+        first = next(rows, None)
+        if first is None or not first.key or self.layout.audio:
+            return self.matched(chain([first] if first else [], rows))
+        return iter(MatchedRows(chain([first], rows), self.file, has_starts="start" in self.layout.fields))
 
-    def _claim_whole(self, text: str, speaker: str | None = None) -> None:
-        if text:
-            clip = Clip(text=text, speaker=speaker or None, warnings=self._warnings(text))
-            self._claim(clip, Trust.GUESSED if self.pairing.qualifier == "original" else Trust.SIDECAR)
-        self._count(matched=int(bool(text)), entries=int(bool(text)))
-
-    def claim_cues(self, timed: TimedText) -> None:
-        findings = self.context.findings
-        self._reject_bad_cues(timed)
-        if timed.not_speech:
-            findings.doubt(self.name, timed.not_speech, example="", kept=False)
-            return
-        language = self.pairing.qualifier if self.pairing.qualifier and self.extension in SUBTITLES else None
-        trust = Trust.SIDECAR if self.extension in ("txt", "lab", "trn") else Trust.SUBTITLES
-        matched = 0
-        for cue in timed.cues:
-            if cue.text.lower() in _NOT_FOR_USE:
-                detail = f"{self.name} marks {cue.start:g} to {cue.end:g} s as {cue.text}"
-                findings.reject(self.pairing.audio[0], "excluded", detail)
+    def claim(self, *, is_guess: bool = False) -> str | None:
+        """Returns the cause, if the file has rows but none could be read."""
+        file, layout, findings = self.file, self.layout, self.context.findings
+        if layout.format == "kaldi":
+            KaldiFolder(file, layout).join()
+            return None
+        doubt = Doubt(layout.suspect) if layout.suspect else None
+        is_annotated = "annotation" in layout.remove
+        matched = entries = 0
+        example = ""
+        names_audio = bool(layout.audio)
+        for row, match in self._judged(self.said(self._reject)):
+            entries += 1
+            names_audio |= bool(row.key)
+            if not match and not row.key:
+                findings.strays.append(file.name)
+                return None
+            if not match or match.ambiguous:
+                self._reject_unmatched(row, match)
                 continue
-            clip = Clip(
-                start=cue.start,
-                end=cue.end,
-                text=cue.text,
-                speaker=self._speaker(cue),
-                language=language,
-                warnings=self._warnings(cue.text),
-                channel=cue.channel,
-                clock=timed.clock,
-            )
-            self._claim(clip, Trust.ALIGNMENT if timed.is_alignment else trust)
             matched += 1
-        self._count(matched=matched, entries=len(timed.cues) + len(timed.bad))
+            if row.withdrawn:
+                findings.withdrawn[match.files[0]] = f"{file.name} withdraws it ({row.withdrawn})"
+                continue
+            example = example or row.clip.text or ""
+            claim = Claim(
+                row.clip, file.name, self._trust(row), match.distance, None, doubt, is_annotated, layout.screen
+            )
+            for audio in match.files:
+                findings.claim(audio, claim)
+            if row.text_file:
+                self._follow(row.text_file, list(match.files))
+        problem = self.rows.problem(has_read_some=entries > 0) if self.rows else None
+        entries += self.rows.faults if self.rows else 0
+        how = self._how(names_audio) + (GUESS if is_guess else "")
+        findings.use(file.name, how=how, matched=matched, entries=entries, example=example)
+        return problem
 
-    def _speaker(self, cue: Cue) -> str | None:
-        """Side A of one call is not side A of another."""
-        if cue.channel is not None and cue.speaker and re.fullmatch(r"[AB]\d?", cue.speaker):
-            return f"{without_audio_extension(name_of(self.pairing.audio[0]))}-{cue.speaker}"
-        return cue.speaker
+    def _trust(self, row: Said) -> Trust:
+        layout = self.layout
+        if self.file.is_named:
+            return Trust.NAMED
+        if layout.rank or layout.words:
+            return Trust[(layout.rank or "words").upper()]
+        if layout.format == "text":
+            return Trust.SIDECAR
+        # A file about one recording covers all of it, so its segments do not add to another file's.
+        return Trust.SUBTITLES if not row.key and row.clip.start is not None else Trust.TABLE
 
-    def _reject_bad_cues(self, timed: TimedText) -> None:
-        for bad in timed.bad:
-            place = f"line {bad.line} of {self.name}"
-            detail = f"in {place}, the times of {bad.content[:300]!r} cannot be read or are out of order; correct them"
-            self.context.findings.reject(self.pairing.audio[0], "bad_span", detail)
-
-    def _warnings(self, text: str) -> tuple[str, ...]:
-        return () if text.isascii() else self.text.warnings
-
-    def _claim(self, clip: Clip, trust: Trust) -> None:
-        claim = Claim(clip, self.name, trust, self.pairing.distance)
-        for audio in self.pairing.audio:
-            self.context.findings.claim(audio, claim)
-
-    def _count(self, matched: int, entries: int) -> None:
-        how = f".{self.extension} with the audio's name"
-        self.context.findings.use(self.name, how=how, matched=matched, entries=entries)
-
-
-def claim_sidecar(entry: Entry, pairing: Pairing, context: Context) -> bool:
-    """Returns False, having claimed nothing, if the file is a table with a header."""
-    return Sidecar(entry.name, context.read_text(entry), pairing, context).claim()
-
-
-def claim_stm(entry: Entry, namesake: Pairing | None, context: Context) -> None:
-    """An STM file names its recordings. Where it has one by an unknown name, the file's own name counts."""
-    from dataprep.corpus.readers.timed.stm import parse_stm
-
-    text = context.read_text(entry)
-    folder = folder_of(entry.name)
-    recordings = parse_stm(text.content)
-    only_one = sum(bool(timed.cues) for timed in recordings.values()) <= 1
-    for key, timed in recordings.items():
-        match = context.index.find(key, folder)
-        pairing = Pairing(list(match.files), "", match.distance) if match and not match.ambiguous else None
-        if namesake and only_one:
-            pairing = namesake
-        if pairing:
-            Sidecar(entry.name, text, pairing, context).claim_cues(timed)
-        elif match:
-            context.findings.reject(key, "ambiguous_audio", f"{key} in {entry.name} fits files in several folders")
+    def _how(self, names_audio: bool) -> str:
+        layout = self.layout
+        is_table = layout.format in ("table", "sheet", "json", "parquet") and layout.header
+        if layout.name or layout.use:
+            how = layout.name or layout.use
+        elif layout.fields and (names_audio or is_table):
+            roles = [role for role in _DESCRIBED_ROLES if role in layout.fields]
+            how = "columns " + ", ".join(f"{role}={layout.fields[role]}" for role in roles)
+            how += "" if {"text", "text_file"} & set(roles) else "; no text column"
         else:
-            detail = f"{entry.name} names {key}, which is not there or not readable"
-            context.reject_missing(key, key, folder, named_by=entry.name, detail=detail)
+            return layout.format if names_audio else f".{self.file.extension} with the audio's name"
+        if isinstance(layout.units_per_second, float) and layout.units_per_second != 1 and not layout.name:
+            how += f"; {layout.units_per_second:g} to a second"
+        guessed = self.file.guessed_encoding(layout)
+        return f"{how}, read as {guessed}" if guessed else how
+
+    def _shown(self, key: str) -> str:
+        patterns = ", ".join(listed(self.layout.audio))
+        return filled(patterns, dict(zip(BRACES.findall(patterns), key.split("\0"), strict=False))) or key
+
+    def _reject(self, key: str, reason: str, detail: str, id: str) -> None:
+        match = None if reason == "unreadable_transcript" else self._match(key)
+        source = match.files[0] if match and not match.ambiguous else self._shown(key) or self.file.name
+        self.context.findings.reject(source, reason, detail, id=id)
+
+    def _reject_unmatched(self, row: Said, match: Match | None) -> None:
+        name, key, clip = self.file.name, self._shown(row.key), row.clip
+        if match:
+            detail = f"{key} in {name} fits {some(match.files)}; give its folder too"
+            self.context.findings.reject(key, "ambiguous_audio", detail, id=clip.id)
+        elif "text" in (self.layout.fields or ["text"]):
+            detail = f"{name} names {key}, which is not there or not readable; its text is {clip.text!r}"
+            self.context.reject_missing(
+                key, key, self.file.folder, named_by=f"a row of {name}", detail=detail, id=clip.id
+            )
+
+    def _follow(self, path: str, audio: list[str]) -> None:
+        """Read the transcript that a row names, as if it lay beside the audio."""
+        findings = self.context.findings
+        other = transcript_at(path, self.file)
+        if other is None:
+            detail = f"{self.file.name} names it, but it is not in DATA; correct the path"
+            findings.reject(path, "unreadable_transcript", detail)
+            return
+        findings.followed.add(other.name)
+        if not self.file.is_followed and not any(
+            claim.origin == other.name for claim in findings.claims.find(audio[0])
+        ):
+            other.namesake, other.is_followed = Pairing(audio, qualifier="", distance=0), True
+            self.context.follow(other)
 
 
-def follow_path(path: str, folder: str, context: Context) -> Entry | None:
-    """The transcript in DATA that a path leads to from `folder`. It may have been written on another machine."""
-    if len(path) > _LONGEST_PATH or extension_of(path) not in SIDECARS:
+@lru_cache(maxsize=64)
+def _is_plain(layout: Layout) -> bool:
+    changed = {key for key, value in asdict(layout).items() if value != _DEFAULTS[key]}
+    allowed = {"files", "exclude", "format", "encoding", "remove", "screen", "rank"}
+    return layout.format == "text" and changed <= allowed and "{" not in str(layout.files)
+
+
+def _with_speaker_of_tier(row: Said) -> Said:
+    if row.tier and not row.clip.speaker:
+        row.clip = replace(row.clip, speaker=speaker_in(row.tier))
+    return row
+
+
+def _without_own_name(row: Said, name: str) -> Said:
+    """A line of a Kaldi `text` file may have been saved as it was. A name that is a mere word may be spoken."""
+    text = row.clip.text or ""
+    if text[:1] != name[:1]:
+        return row
+    stem = without_audio_extension(name)
+    for prefix in (name, stem) if not stem.isdecimal() and re.search(r"\d", stem) else (name,):
+        if text.startswith(prefix) and (found := re.match(r"\s*[|:\t ]\s*(?=\S)", text[len(prefix) :])):
+            return replace(row, clip=replace(row.clip, text=text[len(prefix) + found.end() :]))
+    return row
+
+
+def transcript_at(path: str, file: CorpusFile) -> CorpusFile | None:
+    """The transcript in DATA that a path in a file leads to. It may have been written on another machine."""
+    if len(path) > _LONGEST_PATH:
         return None
-    texts = context.listing.texts
+    texts = file.context.listing.texts
     path = path.replace("\\", "/")
     parts = path.split("/")
     is_absolute = path.startswith("/") or ":/" in path
     endings = ["/".join(parts[first:]) for first in range(len(parts))] if is_absolute else [path]
     for ending in endings:
-        for candidate in (posixpath.normpath(folder + ending), posixpath.normpath(ending)):
+        for candidate in (posixpath.normpath(file.folder + ending), posixpath.normpath(ending)):
             if candidate in texts:
-                return texts[candidate]
+                return CorpusFile(texts[candidate], file.context)
     return None

@@ -2,60 +2,22 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
-from dataprep.corpus.detect.tables.records import Cells, Lines, NamesAudio
 from dataprep.corpus.paths import has_audio_extension
 
-SEPARATORS = ("\t", "|", ";", ",")
+Cells = list[str]
+NamesAudio = Callable[[str], bool]  # whether a cell might name one of the audio files
 
-_KEY = r'(?P<key>"[^"]+"|\S.{0,255}?\.(?i:wav|flac|mp3|m4a|ogg|opus)(?!\S)|\S+)'
-_SPACE = r"[^\S\t\n]"  # of any kind, since word processors put a no-break space beside a dash
-_DASH_OR_ARROW = re.compile(rf"(?P<key>.+?){_SPACE}(?:[-–]|-+>|→){_SPACE}(?P<text>.*)")
-# A long dash also opens a line of dialogue, so it is a separator only where it follows every key.
-_LONG_DASH = re.compile(rf"{_KEY}{_SPACE}(?:—|--+){_SPACE}(?P<text>.*)")
-
-# Lists with one key and one text on each line. Each form comes with a sign that a file in that form must have.
-_KEYED_FORMS = (
-    ("(", re.compile(r'\(\s*(?P<key>\S+)\s+"(?P<text>.*)"\s*\)')),  # Festival
-    ("]:", re.compile(r"(?P<key>\S+) \[[\d.]+-[\d.]+\]:(?P<text>.*)")),  # IEMOCAP, with times in the whole dialogue
-    (":", re.compile(r"(?P<key>(?:[A-Za-z]:[\\/])?[^:]+):+=?(?P<text>.*)")),  # KsponSpeech has ::
-    ("=", re.compile(r"(?P<key>[^=]+)=+>?(?P<text>.*)")),
-    *((sign, _DASH_OR_ARROW) for sign in (" - ", " – ", "-> ", " → ")),
-    *((sign, _LONG_DASH) for sign in (" — ", " --")),
-    (".", re.compile(r"(?P<key>\S+)\s+(?P<start>\d+\.\d+)\s+(?P<end>\d+\.\d+)\s+(?P<text>.*)")),
-    ("", re.compile(_KEY + r"\s*(?P<text>.*)")),
-    (")", re.compile(r"(?:<s>)?(?P<text>.*?)(?:</s> *)?\((?P<key>[^()\s]+)\)")),  # Sphinx and sclite
-)
 _LONGEST_CELL = 64 << 20  # characters, which is room for any book
 _MOST_COLUMNS = 200
-
-
-def keyed_forms(first_lines: list[str]) -> list[re.Pattern[str]]:
-    """The forms that a file may have, likeliest first, each once."""
-    head = " ".join(" ".join(first_lines).split())  # the signs are written with plain spaces
-    lines = [line.strip()[:2000] for line in first_lines]
-    signalled = dict.fromkeys(form for sign, form in _KEYED_FORMS if sign in head)
-    return [form for form in signalled if _fits(form, lines)]
-
-
-def _fits(form: re.Pattern[str], lines: list[str]) -> bool:
-    matches = map(form.fullmatch, lines)
-    return all(matches) if form is _LONG_DASH else any(matches)
-
-
-def keyed_rows(lines: Lines, form: re.Pattern[str]) -> Iterator[Cells]:
-    groups = [name for name in ("key", "start", "end", "text") if name in form.groupindex]
-    for line in lines():
-        found = form.fullmatch(line.strip())
-        yield [found[name] for name in groups] if found else [line]
 
 
 @cache
 def _cell_pattern(separator: str) -> re.Pattern[str]:
     escaped = re.escape(separator)
-    return re.compile(rf' *"((?:[^"]|"")*+)" *(?={escaped}|\Z)|([^{escaped}]*)')
+    return re.compile(rf' *"((?:[^"]|"")*+)" *(?={escaped}|\Z)|((?s:.*?))(?={escaped}|\Z)')
 
 
 def _cells(record: str, separator: str) -> Iterator[tuple[str, bool]]:
@@ -63,36 +25,18 @@ def _cells(record: str, separator: str) -> Iterator[tuple[str, bool]]:
     position = 0
     while position <= len(record) and (found := _cell_pattern(separator).match(record, position)):
         yield (found[2], False) if found[1] is None else (found[1].replace('""', '"'), True)
-        position = found.end() + 1
+        position = found.end() + len(separator)
 
 
-def uses_quotes(lines: Lines, separator: str, names_audio: NamesAudio) -> bool:
-    """Tab and pipe files are mostly raw, where `"Hello."` is a quotation, unless some cell shows otherwise."""
-    if separator in ",;":
-        return True
-    for row, quoted in _records(lines(), separator, names_audio):
-        if not any(quoted):
-            continue
-        for cell in (cell for cell, is_quoted in zip(row, quoted, strict=False) if is_quoted):
-            if '"' in cell or "\n" in cell or (separator in cell and not _is_doubled(cell, separator)):
-                return True
-        if len(row) > 1 and any(is_quoted and names_audio(cell) for cell, is_quoted in zip(row, quoted, strict=False)):
-            return True
-        if len(quoted) > 2 and all(quoted):
-            return True
-    return False
-
-
-def _is_doubled(cell: str, separator: str) -> bool:
-    """LJSpeech has each text twice, so that `"Yes," he said|"Yes," he said` or `"a" b"|"a" b"` only look quoted."""
-    first, _, second = cell.partition(separator)
-    return first[:3] == second[:3] or first[-3:] == second[-3:]
-
-
-def delimited_rows(lines: Lines, separator: str, quoting: bool, names_audio: NamesAudio) -> Iterator[Cells]:
+def delimited_rows(
+    lines: Iterator[str], separator: str, quoting: bool, names_audio: NamesAudio
+) -> Iterator[tuple[int, Cells]]:
+    """Each row, with the number of its first line. A space as the separator stands for any run of white space."""
+    if separator == " ":
+        return enumerate(map(str.split, lines), start=1)
     if not quoting:
-        return (line.split(separator) for line in lines())
-    return (row for row, _ in _records(lines(), separator, names_audio))
+        return enumerate((line.split(separator) for line in lines), start=1)
+    return ((number, row) for number, row, _ in quoted_rows(lines, separator, names_audio))
 
 
 class _Lookahead:
@@ -119,21 +63,26 @@ class _Lookahead:
             self._waiting.popleft()
 
 
-def _records(text: Iterator[str], separator: str, names_audio: NamesAudio) -> Iterator[tuple[Cells, list[bool]]]:
-    """Each row, and which of its cells were quoted."""
+def quoted_rows(
+    text: Iterator[str], separator: str, names_audio: NamesAudio
+) -> Iterator[tuple[int, Cells, list[bool]]]:
+    """Each row with its line, and which of its cells were quoted."""
     lines = _Lookahead(text)
+    number = 0
     for line in lines:
+        number += 1
         if '"' not in line:
-            yield line.split(separator), []
+            yield number, line.split(separator), []
         elif line.count('"') == 2 and line.endswith('"') and f'{separator}"' in line[:-1]:  # the usual case
             before, _, last = line[:-1].partition(f'{separator}"')
             row = [*before.split(separator), last]
-            yield row, [False] * (len(row) - 1) + [True]
+            yield number, row, [False] * (len(row) - 1) + [True]
         else:
             cells = list(_cells(line, separator))
             if _is_open(cells):
                 cells = _continued(line, lines, separator, names_audio) or cells
-            yield [cell for cell, _ in cells], [quoted for _, quoted in cells]
+            yield number, [cell for cell, _ in cells], [quoted for _, quoted in cells]
+            number += sum(cell.count("\n") for cell, _ in cells)
 
 
 def _is_open(cells: list[tuple[str, bool]]) -> bool:
@@ -157,7 +106,7 @@ def _continued(first: str, lines: _Lookahead, separator: str, names_audio: Names
             return None
         if not quote:
             continue
-        if after.strip(" ")[:1] not in ("", separator):
+        if after.strip(" ")[:1] not in ("", separator[0]):
             return None
         cells = list(_cells("\n".join(record), separator))
         if not any("\n" in cell for cell, quoted in cells if not quoted) and not _is_open(cells):
@@ -172,5 +121,36 @@ def _continued(first: str, lines: _Lookahead, separator: str, names_audio: Names
 def _is_like_a_row(cells: Cells, separator: str, names_audio: NamesAudio) -> bool:
     if len(cells) < 2:
         return False
-    has_id = separator in "\t|" and re.fullmatch(r"\S*\d\S*", cells[0][:200])
+    has_id = re.fullmatch(r"\S*\d\S*" if separator in "\t|" else r"\d+[.,]\d+", cells[0][:200])
     return bool(has_id) or any(names_audio(cell) or has_audio_extension(cell) for cell in cells)
+
+
+def mended(row: Cells, width: int, separator: str, text: int | None, has_header: bool) -> Cells:
+    """A row as someone typed it, with one cell for each column. `text` is the column that takes any surplus."""
+    if not has_header and separator in (",", ";") and len(row) > 1 and not row[1].startswith(" "):
+        row = rejoin_punctuation(row, separator)
+    row = without_empty_end(row, least=width)
+    surplus = len(row) - width
+    if surplus > 0 and separator and text is not None:
+        row = [*row[:text], separator.join(row[text : text + surplus + 1]), *row[text + surplus + 1 :]]
+    elif len(row) == 1 and width == 2 and separator == "\t":  # a space was typed for the tab
+        row = row[0].split(maxsplit=1)
+    return row[:width] + [""] * (width - len(row))
+
+
+def without_empty_end(row: Cells, least: int = 0) -> Cells:
+    end = len(row)
+    while end > least and not row[end - 1].strip():
+        end -= 1
+    return row[:end]
+
+
+def rejoin_punctuation(row: Cells, separator: str) -> Cells:
+    """In `a.wav,Well, yes` the comma before a space is punctuation."""
+    cells = row[:1]
+    for cell in row[1:]:
+        if cell.startswith(" ") and len(cells) > 1:
+            cells[-1] += separator + cell
+        else:
+            cells.append(cell)
+    return cells

@@ -9,12 +9,12 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from dataprep.corpus.channels import channel_number
-from dataprep.corpus.context import Context
-from dataprep.corpus.discover import Listing
-from dataprep.corpus.paths import folder_of, name_of
+from dataprep.corpus.context import CorpusFile
+from dataprep.corpus.layout import Layout
+from dataprep.corpus.paths import folder_of
+from dataprep.corpus.pattern import filled
 from dataprep.corpus.readers.wav_scp import decoded_file
 from dataprep.corpus.records import Claim, Clip, Trust, UnreadableTranscript
-from dataprep.corpus.splits import split_of_kaldi_folder
 from dataprep.corpus.times import parse_seconds
 from dataprep.spill.hashes import HashSet, hash_text
 from dataprep.spill.records import RecordFile
@@ -22,7 +22,6 @@ from dataprep.spill.sorted_map import SortedMap
 from dataprep.spill.sorter import Sorter
 
 _RECIPE_DEPTH = 3  # paths are relative to the recipe's folder, which is usually two above data/train
-_KALDI_FILE = re.compile(r"text(\..*)?|segments|stm|glm|frame_shift|feats_type|audio_format|\w+2\w+|.*\.scp")
 
 
 class _Segment(NamedTuple):
@@ -30,19 +29,14 @@ class _Segment(NamedTuple):
     values: list[str]  # its recording, and then any times
 
 
-def kaldi_folders(listing: Listing) -> set[str]:
-    return {folder_of(name) for name in listing.texts if name_of(name) in ("wav.scp", "segments")}
-
-
-def is_kaldi_file(name: str, folders: set[str]) -> bool:
-    return folder_of(name) in folders and bool(_KALDI_FILE.fullmatch(name_of(name)))
-
-
 class KaldiFolder:
-    def __init__(self, folder: str, context: Context) -> None:
-        self.folder = folder
-        self.context = context
-        self.split = split_of_kaldi_folder(folder)
+    def __init__(self, file: CorpusFile, layout: Layout) -> None:
+        """`file` is the wav.scp, or `segments` without one. FunASR has train_wav.scp and train_text.txt."""
+        self.folder = folder_of(file.name)
+        self.prefix = re.sub(r"(wav\.scp|segments)$", "", file.name)
+        self.context = file.context
+        self.layout = layout
+        self.values = {role: filled(value, layout.match(file.path) or {}) for role, value in layout.values.items()}
         self.encoding_warnings: tuple[str, ...] = ()
         self.recordings = self._by_key("wav.scp")
         self.has_recordings = bool(self.recordings)
@@ -66,9 +60,9 @@ class KaldiFolder:
         for id, lines in groupby(self.texts.items(), key=itemgetter(0)):
             if id not in with_audio:
                 detail = f"it is in neither wav.scp nor segments; its text is {next(lines)[1]!r}"
-                findings.reject(self.folder + "text", "missing_audio", detail, id=id)
+                findings.reject(self.prefix + "text", "missing_audio", detail, id=id)
                 strays += 1
-        findings.use(self.folder or "./", how="a Kaldi folder", matched=matched, entries=len(ids) + strays)
+        findings.use(self.prefix or "./", how="a Kaldi folder", matched=matched, entries=len(ids) + strays)
 
     def _segments(self) -> RecordFile[_Segment]:
         """Without a `segments` file, each recording is one utterance."""
@@ -85,16 +79,16 @@ class KaldiFolder:
 
     def _pairs(self, name: str) -> Iterator[tuple[str, str]]:
         """The key and the rest of each line. A file that is not there has none."""
-        entry = self.context.listing.texts.get(self.folder + name)
-        if entry is None:
+        other = self.context.companion(self.prefix + name) or self.context.companion(f"{self.prefix}{name}.txt")
+        if other is None:
             return
         try:
-            file = self.context.open_text(entry)
+            file = other.text(self.layout)
             for line in filter(str.strip, file.lines()):
                 key, *value = line.split(maxsplit=1)
                 yield key, "".join(value).strip()
         except UnreadableTranscript as error:
-            self.context.findings.reject(entry.name, "unreadable_transcript", str(error))
+            self.context.findings.reject(other.name, "unreadable_transcript", str(error))
             return
         if file.guessed:
             self.encoding_warnings = ("encoding_guessed",)
@@ -121,35 +115,39 @@ class KaldiFolder:
         decoded = decoded_file(entry)
         if entry and not decoded:
             cause = f"{entry!r} does more than decode a file, and is not run; name its output instead"
-            return reject(self.folder + "wav.scp", "unsupported_command", cause)
+            return reject(self.prefix + "wav.scp", "unsupported_command", cause)
         path, picked_channel = decoded or (recording, None)
         match = self.context.index.find(path, self.folder, climb=_RECIPE_DEPTH) if decoded else None
         if not match and self.context.index.find_excluded(path, self.folder):
-            return reject(path, "excluded", f"{self.folder}wav.scp names a file that corpus.exclude leaves out")
+            return reject(path, "excluded", f"{self.prefix}wav.scp names a file that corpus.exclude leaves out")
         if not match or match.ambiguous:
-            cause = f"{self.folder}wav.scp leads to no single file for {recording}"
+            cause = f"{self.prefix}wav.scp leads to no single file for {recording}"
             return reject(path, "ambiguous_audio" if match else "missing_audio", cause)
         audio = match.files[0]
         span = _span(times)
         if span is None:
-            return reject(audio, "bad_span", f"in {self.folder}segments, {' '.join(times)!r} is no span")
+            return reject(audio, "bad_span", f"in {self.prefix}segments, {' '.join(times)!r} is no span")
         side = times[2] if len(times) > 2 else self.sides.get(recording)
         channel = channel_number(side, first=0) if side and picked_channel is None else None
         speaker = self.speakers.get(id)
+        is_annotated, screen = "annotation" in self.layout.remove, self.layout.screen
         for text in self.texts.find(id) or [""]:
             clip = Clip(
                 id=id,
                 start=span[0],
                 end=span[1],
                 text=text or None,
-                speaker=None if speaker == id else speaker,  # Kaldi's way to say that it is unknown
-                split=self.split,
-                language=self.languages.get(id),
+                speaker=self.values.get(
+                    "speaker", None if speaker == id else speaker
+                ),  # Kaldi's way to say that it is unknown
+                split=self.values.get("split"),
+                language=self.values.get("language", self.languages.get(id)),
                 warnings=() if text.isascii() else self.encoding_warnings,
                 channel=channel,
                 clock=None if span[0] is None else "samples",
             )
-            findings.claim(audio, Claim(clip, self.folder + "text", Trust.TABLE, channel=picked_channel))
+            claim = Claim(clip, self.prefix + "text", Trust.TABLE, 0, picked_channel, None, is_annotated, screen)
+            findings.claim(audio, claim)
         return True
 
 

@@ -1,20 +1,33 @@
-"""Turn records with nested values, as JSON and Parquet hold them, into rows of strings."""
+"""JSON and JSON Lines, whose records a JMESPath finds."""
 
 import datetime
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import islice
+from typing import Any, NamedTuple
 
-from dataprep.corpus.detect.tables.column_names import role_of_name
-from dataprep.corpus.detect.tables.records import BrokenRow, Reading
-from dataprep.corpus.text.files import TextFile
+from dataprep.corpus.context import CorpusFile
+from dataprep.corpus.layout import Layout
+from dataprep.corpus.records import UnreadableTranscript
+
+
+class Broken(NamedTuple):
+    """A row that cannot be read."""
+
+    content: str  # or the reason why
+    has_bad_times: bool = False
+
 
 Record = dict[str, Any]
+Row = tuple[int, list[str] | Record | Broken]  # with its line, or its number in a document
 
-BROKEN = "\0broken"  # the key of a record that stands for a line which cannot be read
+# Numbers stay as they were written, since speaker 0019 is no quantity.
+JSON = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant=lambda name: None if name == "NaN" else name, strict=False
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_WORD_LISTS = ("words", "word_segments")
 
 
 def as_text(value: Any) -> str:
@@ -31,58 +44,77 @@ def as_text(value: Any) -> str:
     return str(value)
 
 
-def _flat(record: Record) -> Record:
+def flat(record: Record) -> Record:
     """`{"audio": {"path": ...}}` has the column `audio.path`."""
-    span = record.get("timestamp")
-    if isinstance(span, list) and len(span) == 2:  # as the pipelines of transformers write it
-        record = {"start": span[0], "end": span[1]} | {key: record[key] for key in record if key != "timestamp"}
     if dict not in map(type, record.values()):
         return record
-    flat = {}
+    columns = {}
     for key, value in record.items():
         if isinstance(value, dict):
-            flat.update({f"{key}.{inner}": item for inner, item in value.items()})
+            columns.update({f"{key}.{inner}": item for inner, item in value.items()})
         else:
-            flat[key] = value
-    return flat
+            columns[key] = value
+    return columns
 
 
-def holds_rows(key: str, value: Any) -> bool:
-    """Recognisers list each word's times too, but those are no clips."""
-    return isinstance(value, list) and bool(value) and isinstance(value[0], dict) and key not in _WORD_LISTS
+def json_document(file: CorpusFile, layout: Layout | None = None) -> Any:
+    """The file's one value, or None if it has a value on each line."""
+    if "json" not in file.parsed:
+        text = file.text(layout)
+        lines = list(islice(filter(str.strip, text.first_lines), 20))
+        sound = (not isinstance(_json_line(line), Broken) for line in lines)
+        try:
+            file.parsed["json"] = None if not lines or (lines[1:] and next(sound)) else JSON.decode(text.read())
+        except (ValueError, RecursionError) as error:
+            if not any(sound):
+                raise UnreadableTranscript(f"it is not valid JSON: {error}; correct that place") from None
+            file.parsed["json"] = None
+    return file.parsed["json"]
 
 
-def roles_in(record: Record) -> set[str | None]:
-    return set(map(role_of_name, _flat(record)))
+def _json_line(line: str) -> Any:
+    try:
+        value = JSON.decode(line.strip().rstrip(","))
+    except (ValueError, RecursionError):
+        value = None
+    return value if isinstance(value, dict | list) else Broken(line)
 
 
-def _segments(record: Record) -> list[Record]:
-    """A record that has no text of its own but a list of timed segments stands for a row for each."""
-    if list not in map(type, record.values()):
-        return [record]
-    for key, items in record.items():
-        if holds_rows(key, items) and all(isinstance(item, dict) for item in items):
-            inner = set().union(*map(roles_in, items))
-            outer = {name: role_of_name(name) for name in record if name != key}
-            if {"start", "text"} <= inner and not {"start", "text"}.intersection(outer.values()):
-                replaced = {"end", "duration"} | (inner & {"speaker", "language", "split"})
-                shared = {name: record[name] for name, role in outer.items() if role not in replaced}
-                return [shared | {key: _flat(item)} for item in items]
-    return [record]
+def json_values(file: CorpusFile, layout: Layout) -> Iterator[tuple[int, Any]]:
+    """What `records` finds in the document, or in each line."""
+    document = json_document(file, layout)
+    if document is not None:
+        found = search(layout.records)(document) if layout.records else document
+        yield from enumerate(found if isinstance(found, list) else [found] if found else [], start=1)
+        return
+    for number, line in enumerate(file.text(layout).lines(), start=1):
+        value = _json_line(line) if line.strip() else None
+        if layout.records and value and not isinstance(value, Broken):
+            found = search(layout.records)(value)
+            yield from ((number, item) for item in (found if isinstance(found, list) else [found] if found else []))
+        elif value:
+            yield number, value
 
 
-def from_records(records: Callable[[], Iterable[Record]], file: TextFile | None = None) -> Reading:
-    def flat_records() -> Iterator[Record]:
-        return (_flat(segment) for record in records() for segment in _segments(record))
+def json_rows(file: CorpusFile, layout: Layout) -> Iterator[Row]:
+    for place, value in json_values(file, layout):
+        if isinstance(value, list):
+            yield place, list(map(as_text, value))
+        elif not isinstance(value, dict):
+            yield place, value if isinstance(value, Broken) else Broken(as_text(value))
+        elif isinstance(items := value.get(layout.each), list):
+            yield from ((place, flat(value | {layout.each: _flat_item(item)})) for item in items)
+        else:
+            yield place, flat(value)
 
-    names = list({name: None for record in flat_records() for name in record if name != BROKEN})
 
-    def rows() -> Iterator[list[str]]:
-        for record in flat_records():
-            yield BrokenRow([record[BROKEN]]) if BROKEN in record else [as_text(record.get(name)) for name in names]
-
-    return Reading(rows, list(map(as_text, names)), file=file)
+def _flat_item(item: Any) -> Any:
+    return flat(item) if isinstance(item, dict) else item
 
 
-def from_lists(rows: list[list[Any]], file: TextFile | None = None) -> Reading:
-    return Reading(lambda: ([as_text(cell) for cell in row] for row in rows), file=file)
+@cache
+def search(path: str) -> Callable[[Any], Any]:
+    """Raises ValueError if the path is no JMESPath."""
+    from dataprep.corpus.readers import json_paths
+
+    return partial(json_paths.search, json_paths.compile(path))

@@ -7,81 +7,73 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
-from dataprep.corpus.detect.tables.records import Table
-from dataprep.corpus.matching import AudioIndex, Match
+from dataprep.corpus.context import CorpusFile
+from dataprep.corpus.matching import Match
 from dataprep.corpus.paths import fold, lies_in, name_of, split_extension
+from dataprep.corpus.readers.rows import Said
 from dataprep.corpus.records import Clip
 from dataprep.spill.hashes import HashSet, distinct, hash_text, hash_texts, repeated
 from dataprep.spill.records import RecordFile
 
-KeyedClip = tuple[str, Clip]  # the cell that names the audio, and what the rest of the row says
-MatchedRow = tuple[str, Clip, Match | None]
 Review = Callable[[str, Clip, Match], Match | None]  # gives what is left of a row's match
 
 
 class MatchedRows:
     """All the rows of a table, each with its match. They wait on disk, and can be gone through more than once."""
 
-    def __init__(self, rows: Iterable[KeyedClip], table: Table, index: AudioIndex) -> None:
-        self._index = index
+    def __init__(self, rows: Iterable[Said], table: CorpusFile, has_starts: bool) -> None:
+        self._has_starts = has_starts
+        self._index = table.context.index
         self._folder = table.folder
         self._table_name = split_extension(name_of(table.name))[0]
-        self._namesake: Match | None = None
-        if table.is_namesake and table.namesake:
-            self._namesake = Match(table.namesake.audio, table.namesake.distance)
         self._key_hashes = array("Q")
         self._any_by_hint = self._any_doubtful = False
-        self._rows = RecordFile(tuple[str, Clip, str | None], self._with_sure_audio(rows))
+        self._rows = RecordFile(tuple[Said, str | None], self._with_sure_audio(rows))
         self._reviews: list[Review] = []
-        if self._namesake:
-            return
         if self._any_by_hint or self._names_repeat():
             self._drop_misplaced()
         if self._any_doubtful:
             self._drop_doubtful()
 
-    def _with_sure_audio(self, rows: Iterable[KeyedClip]) -> Iterator[tuple[str, Clip, str | None]]:
+    def _with_sure_audio(self, rows: Iterable[Said]) -> Iterator[tuple[Said, str | None]]:
         """Only a match that is beyond doubt is stored. Any other may list thousands of files, and is found again."""
-        for key, clip in rows:
-            self._key_hashes.append(hash_text(key))
-            match = self._find(key, clip)
+        for row in rows:
+            self._key_hashes.append(hash_text(row.key))
+            match = self._find(row.key, row.clip)
             sure_audio = match.sure_file() if match else None
             if match and sure_audio is None:
                 self._any_by_hint |= match.by_hint
                 self._any_doubtful |= match.weak or match.distance > 0
-            yield key, clip, sure_audio
+            yield row, sure_audio
 
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __iter__(self) -> Iterator[MatchedRow]:
-        for key, clip, sure_audio in self._rows:
+    def __iter__(self) -> Iterator[tuple[Said, Match | None]]:
+        for row, sure_audio in self._rows:
+            key, clip = row.key, row.clip
             match = self._find(key, clip) if sure_audio is None else Match((sure_audio,))
             for review in self._reviews:
                 match = match and review(key, clip, match)
-            yield key, clip, match
-
-    def clips(self) -> Iterator[KeyedClip]:
-        return ((key, clip) for key, clip, _ in self._rows)
+            if self._has_starts and clip.start is None and clip.end is not None and key in self.repeated_keys:
+                row.clip = replace(clip, start=0.0)  # NeMo leaves out the offset of a first segment
+            yield row, match
 
     @cached_property
     def repeated_keys(self) -> HashSet:
         return HashSet(repeated(self._key_hashes))
 
     def _find(self, key: str, clip: Clip) -> Match | None:
-        return self._namesake or self._index.find(key, self._folder, hints=(clip.speaker, clip.split, self._table_name))
+        return self._index.find(key, self._folder, hints=(clip.speaker, clip.split, self._table_name))
 
     def _found(self) -> Iterator[tuple[str, Match]]:
         """The rows that have a match, by their folded keys."""
-        return ((fold(key), match) for key, _, match in self if match)
+        return ((fold(row.key), match) for row, match in self if match)
 
     def _names_repeat(self) -> bool:
         """Whether one name is given to whole recordings of several speakers."""
         if not self.repeated_keys:
             return False
-        speakers = {key: clip.speaker for key, clip in self.clips() if key in self.repeated_keys}
-        whole = ((key, clip) for key, clip in self.clips() if clip.start is None and key in speakers)
-        return any(speakers[key] != clip.speaker for key, clip in whole)
+        speakers = {row.key: row.clip.speaker for row, _ in self._rows if row.key in self.repeated_keys}
+        whole = (row for row, _ in self._rows if row.clip.start is None and row.key in speakers)
+        return any(speakers[row.key] != row.clip.speaker for row in whole)
 
     def _drop_misplaced(self) -> None:
         """Where names repeat between folders and a speaker or split tells them apart, it must do so in every row."""
@@ -95,7 +87,7 @@ class MatchedRows:
             names_its_folder = "/" in fold(key)
             return match if names_its_folder or match.ambiguous or is_in_place(clip, match) else None
 
-        if any(match and is_in_place(clip, match) for _, clip, match in self):
+        if any(match and is_in_place(row.clip, match) for row, match in self):
             self._reviews.append(review)
 
     def _drop_doubtful(self) -> None:

@@ -1,55 +1,90 @@
-"""The records of Lhotse, Label Studio, aeneas and speech services. Each becomes plain rows, with one clip to a row."""
+"""The files of Lhotse, Label Studio and fairseq. Each becomes plain records, with one clip to a record."""
 
-from collections.abc import Iterator
+import csv
+import posixpath
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
-from dataprep.corpus.paths import has_audio_extension
-from dataprep.corpus.readers.nested import BROKEN, Record, as_text
+from dataprep.corpus.context import CorpusFile
+from dataprep.corpus.layout import Layout
+from dataprep.corpus.paths import extension_of, folder_of, has_audio_extension, name_of, split_extension
+from dataprep.corpus.readers.nested import JSON, Broken, Record, Row, as_text, flat, json_values
+from dataprep.corpus.records import UnreadableTranscript
+from dataprep.corpus.text.evidence import is_nested
 
 
-def plain_rows(record: Record) -> list[Record] | None:
-    """None for a record of no toolkit that is known here."""
-    try:
+def _converted(
+    rows: Iterable[tuple[int, Any]], convert: Callable[[Record], Iterable[Record | Broken]]
+) -> Iterator[Row]:
+    for place, row in rows:
+        try:
+            plain = [row] if isinstance(row, Broken) else list(convert(row))
+        except (LookupError, TypeError, ValueError, AttributeError):
+            plain = [Broken(as_text(row))]
+        yield from ((place, record if isinstance(record, Broken) else flat(record)) for record in plain)
+
+
+def lhotse_rows(file: CorpusFile, layout: Layout) -> Iterator[Row]:
+    """Cuts, or supervisions. Those name a recording by its id, and the manifest beside them has its file."""
+    name = folder_of(file.name) + name_of(file.name).replace("supervisions", "recordings")
+    manifest = file.context.companion(name) if name != file.name else None
+    listed = json_values(manifest, layout) if manifest else ()
+    recordings = {as_text(row.get("id")): row for _, row in listed if isinstance(row, dict) and "sources" in row}
+
+    def convert(record: Record) -> Iterable[Record | Broken]:
         if "supervisions" in record or record.get("type") == "MixedCut":
-            return list(_lhotse_cut(record))
-        if "annotations" in record and isinstance(record.get("data"), dict):
-            return list(_label_studio_task(record))
-        if "annotation_id" in record and "annotator" in record:
-            return _label_studio_short_form(record)
-        if "fragments" in record:  # aeneas
-            return [
-                {"start": row["begin"], "end": row["end"], "text": _joined(row["lines"])}
-                for row in record["fragments"]
-                if row["lines"]
-            ]
-        if isinstance(record.get("results"), dict | list):
-            return _service_results(record["results"])
-    except (LookupError, TypeError, ValueError, AttributeError):
-        return None  # it only shares a key with them
-    return None
+            return _lhotse_cut(record)
+        with suppress(LookupError):
+            return [_in_lhotse_file(record, recordings[as_text(record["recording_id"])], record.get("channel", "0"))]
+        return [record]
+
+    return _converted(json_values(file, layout), convert)
 
 
-def lhotse_file(recording: Record, channel: Any) -> Record:
-    """The file of a Lhotse recording that holds a channel, and the channel's number in that file."""
+def _in_lhotse_file(supervision: Record, recording: Record, channel: Any) -> Record | Broken:
+    """With the recording's file that holds the channel, and the channel's number in that file."""
     channels = channel if isinstance(channel, list) else [channel]
     sources = recording["sources"]
     source = next((source for source in sources if channels[0] in source["channels"]), sources[0])
     if source["type"] != "file" or recording.get("transforms"):
-        return {BROKEN: f"{recording['id']} is made by a command or a transform, and is no file"}
+        return Broken(f"{recording['id']} is made by a command or a transform, and is no file")
     picks_one = len(channels) == 1 and len(source["channels"]) > 1
     number = source["channels"].index(channels[0]) if picks_one else None
-    return {"audio": source["source"], "channel": None if number is None else f"[{number}]"}
+    return supervision | {"audio": source["source"], "channel": None if number is None else f"[{number}]"}
 
 
-def _lhotse_cut(cut: Record) -> Iterator[Record]:
-    """A supervision's times count from the start of its cut."""
+def _lhotse_cut(cut: Record) -> Iterator[Record | Broken]:
+    """A supervision's times count from the start of its cut. Shar stores the cut alone, under its id."""
     if "recording" not in cut:
-        yield {BROKEN: f"the {cut['type']} {cut['id']} is not a part of one recording"}
+        yield Broken(f"the {cut['type']} {cut['id']} is not a part of one recording")
         return
+    recording, offset = cut["recording"], float(cut["start"])
+    if recording["sources"][0]["type"] == "shar":
+        recording = {"sources": [recording["sources"][0] | {"type": "file", "source": cut["id"]}]}
     for supervision in cut["supervisions"]:
-        start = round(float(cut["start"]) + float(supervision["start"]), 9)
-        file = lhotse_file(cut["recording"], supervision.get("channel", cut.get("channel")))
-        yield {key: value for key, value in supervision.items() if key != "alignment"} | file | {"start": start}
+        plain = {key: value for key, value in supervision.items() if key != "alignment"}
+        plain["start"] = round(offset + float(supervision["start"]), 9)
+        yield _in_lhotse_file(plain, recording, supervision.get("channel", cut.get("channel")))
+
+
+def label_studio_rows(file: CorpusFile, layout: Layout) -> Iterator[Row]:
+    def convert(task: Record) -> Iterable[Record | Broken]:
+        return _label_studio_task(task) if "annotations" in task else _label_studio_short_form(task)
+
+    is_csv = extension_of(file.name) == "csv"
+    return _converted(_label_studio_csv(file, layout) if is_csv else json_values(file, layout), convert)
+
+
+def _label_studio_csv(file: CorpusFile, layout: Layout) -> Iterator[tuple[int, Record]]:
+    """Where a recording has regions, its cells hold them as JSON."""
+    rows = csv.DictReader(line + "\n" for line in file.text(layout).lines())
+    try:
+        for row in rows:
+            cells = ((name, cell) for name, cell in row.items() if name)
+            yield rows.line_num, {name: JSON.decode(cell) if is_nested(cell or "") else cell for name, cell in cells}
+    except (csv.Error, ValueError) as error:
+        raise UnreadableTranscript(f"it is damaged ({error}); export it again, as JSON") from None
 
 
 def _label_studio_task(task: Record) -> Iterator[Record]:
@@ -81,16 +116,16 @@ def _spoken_regions(whole: Record, regions: list[Record]) -> list[Record]:
     return [shared | region for region in with_text or regions] or ([whole] if whole else [])
 
 
-def _label_studio_short_form(task: Record) -> list[Record] | None:
+def _label_studio_short_form(task: Record) -> list[Record] | list[Broken]:
     """JSON-MIN has a list of regions, and a list of their texts in the same order."""
     regions = next((value for value in task.values() if _are_regions(value)), None)
     texts = task.get("transcription")
     if regions is None or texts is None:
-        return None
+        return [task]
     audio = next(filter(_is_audio, task.values()), None)
     texts = texts if isinstance(texts, list) else [texts]
     if len(texts) != len(regions):
-        return [{BROKEN: f"{audio} has {len(regions)} regions but {len(texts)} texts; export it as full JSON"}]
+        return [Broken(f"{audio} has {len(regions)} regions but {len(texts)} texts; export it as full JSON")]
     return [
         {"audio": audio, "start": region["start"], "end": region["end"], "text": _joined(text)}
         for region, text in zip(regions, texts, strict=True)
@@ -109,15 +144,20 @@ def _joined(lines: Any) -> str:
     return " ".join(map(as_text, lines)) if isinstance(lines, list) else as_text(lines)
 
 
-def _service_results(results: Any) -> list[Record]:
-    """Amazon, Deepgram and Google all answer under `results`. The first of several alternatives is the likeliest."""
-    if isinstance(results, list):
-        return [{"text": " ".join(result["alternatives"][0]["transcript"].strip() for result in results)}]
-    if segments := results.get("audio_segments") or results.get("utterances"):
-        return [{key: value for key, value in row.items() if key not in ("id", "items", "words")} for row in segments]
-    if "transcripts" in results:
-        return [{"text": results["transcripts"][0]["transcript"]}]
-    channels = [channel["alternatives"][0]["transcript"] for channel in results["channels"]]
-    if len(channels) == 1:
-        return [{"text": channels[0]}]
-    return [{"text": text, "channel": str(number)} for number, text in enumerate(channels)]
+def fairseq_rows(file: CorpusFile, layout: Layout) -> Iterator[Row]:
+    """A folder on the first line, then a file to a line. The words or letters are on the same lines of another."""
+    stem = split_extension(file.name)[0]
+    other = file.context.companion(stem + ".wrd") or file.context.companion(stem + ".ltr")
+    if other is None:
+        return
+    root, *lines = file.text(layout).lines()
+    paths = [line.partition("\t")[0] for line in lines if line.strip()]
+    texts = other.text(layout).read().rstrip().split("\n")
+    file.text(layout).guessed = other.text(layout).guessed
+    if len(paths) != len(texts):  # one lost line would give every later file the wrong text
+        raise UnreadableTranscript(
+            f"it lists {len(paths):,} files, but {other.name} has {len(texts):,} lines; write both again"
+        )
+    for number, (path, text) in enumerate(zip(paths, texts, strict=True), start=2):
+        words = text.replace(" ", "").replace("|", " ") if other.name.endswith(".ltr") else text
+        yield number, {"audio": posixpath.join(root.strip(), path), "text": words}

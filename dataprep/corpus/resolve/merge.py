@@ -74,7 +74,7 @@ def _flagged(claim: Claim, remarks: Remarks) -> Clip:
 def _best_first(claims: list[Claim], language: str | None) -> list[Claim]:
     """Sorting is stable, so each sort only leaves ties to the one above it."""
     believed = {claim.origin for claim in claims if claim.clip.text and not claim.doubt}
-    firm = {claim.origin for claim in claims if claim.origin in believed and claim.trust != Trust.ALIGNMENT}
+    firm = {claim.origin for claim in claims if claim.origin in believed and claim.trust < Trust.WORDS}
     claims.sort(key=_split_rank)
     claims.sort(key=lambda claim: (claim.trust, claim.distance))
     claims.sort(key=lambda claim: _language_rank(claim, language))
@@ -88,7 +88,7 @@ def _best_first(claims: list[Claim], language: str | None) -> list[Claim]:
 def _has_weak_text(claim: Claim) -> bool:
     """Segments that have only labels must not displace a transcript either."""
     has_only_a_label = claim.clip.text is None and claim.clip.label is not None
-    return claim.doubt is not None or claim.trust == Trust.ALIGNMENT or has_only_a_label
+    return claim.doubt is not None or claim.trust >= Trust.WORDS or has_only_a_label
 
 
 def _split_rank(claim: Claim) -> int:
@@ -136,7 +136,7 @@ def _go_together(best: Claim, other: Claim) -> bool:
     if best.clip.start is None:
         return True
     trusts = {best.trust, other.trust}
-    return trusts == {Trust.NAMED} or trusts <= {Trust.TABLE, Trust.GUESSED}
+    return trusts == {Trust.NAMED} or trusts <= {Trust.TABLE, Trust.GUESS}
 
 
 def _same_words(first: str, second: str) -> bool:
@@ -203,9 +203,9 @@ def _merge(audio: str, claims: list[Claim], remarks: Remarks) -> Clip:
             continue
         other = claim.clip
         if clip.text and other.text and not _same_words(clip.text, other.text):
-            if claim.doubt and claim.trust != Trust.GUESSED:
+            if claim.doubt and claim.trust != Trust.GUESS:
                 remarks.doubt(claim.origin, claim.doubt, other.text, kept=False)
-            elif claim.trust == Trust.GUESSED and (best.trust != Trust.GUESSED or claim.doubt):
+            elif claim.trust == Trust.GUESS and (best.trust != Trust.GUESS or claim.doubt):
                 other = replace(other, id="", extra={"other_text": other.text})
             else:
                 detail = f"{claim.origin} has {other.text!r}, but {clip.text!r} from {best.origin} was used"

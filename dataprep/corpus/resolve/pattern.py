@@ -1,20 +1,23 @@
-"""`corpus.pattern` takes fields from a file's path, as in "{speaker}/*"."""
+"""Take fields from an audio file's path, by `corpus.pattern` or by a layout."""
 
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from dataprep.corpus.layout import Layout, listed
 from dataprep.corpus.paths import folder_of, without_audio_extension
+from dataprep.corpus.pattern import PathPattern, filled
+from dataprep.corpus.readers.rows import apply_replacements
 from dataprep.corpus.records import Clip
 from dataprep.corpus.splits import split_of_folder
 from dataprep.errors import UsageError
 from dataprep.wording import count, some
 
-_PIECE = re.compile(r"\{([^{}]*)\}|(\*+)|([^{}*]+)|(.)", re.DOTALL)
 _CLIP_FIELDS = ("speaker", "label", "split", "language")
+_OWN_FIELDS = frozenset((*_CLIP_FIELDS, "text", "id"))
 _NOT_A_SPEAKER = re.compile(
     r"(audios?|wavs?|clips?|data|mp3|flac|raw|clean|noisy|recordings?|fold|part|batch|shard|chunk|dis[ck]|cd|chapter)"
     r"[-_ ]?\d*|\d{4}-\d\d(-\d\d)?",
@@ -22,39 +25,74 @@ _NOT_A_SPEAKER = re.compile(
 )
 
 
-class PathPattern:
-    def __init__(self, pattern: str) -> None:
-        self.pattern = pattern
-        self.names: list[str] = []
-        expression = ""
-        for name, star, literal, stray in (piece.groups() for piece in _PIECE.finditer(pattern.removeprefix("./"))):
-            if stray or (name is not None and (not name.isidentifier() or name in self.names)):
-                raise self._error("needs a different name in each pair of braces")
-            if name:
-                self.names.append(name)
-            expression += "([^/]+?)" if name else ".*" if star else re.escape(literal)
-        if not self.names:
-            raise self._error("names no field")
-        self._expression = re.compile(expression, re.DOTALL)
+def corpus_pattern(text: str) -> PathPattern:
+    try:
+        pattern = PathPattern(text, flags=0)
+        if not pattern.names or not all(map(str.isidentifier, pattern.names)):
+            raise ValueError("names no field")
+    except ValueError as error:
+        raise UsageError(f"corpus.pattern {text!r} {error}. Write it as in '{{speaker}}/*'.") from None
+    return pattern
 
-    def _error(self, problem: str) -> UsageError:
-        return UsageError(f"corpus.pattern {self.pattern!r} {problem}. Write it as in '{{speaker}}/*'.")
 
-    def fields(self, audio: str) -> dict[str, str] | None:
-        """The pattern may leave out the file's extension."""
-        found = self._expression.fullmatch(without_audio_extension(audio)) or self._expression.fullmatch(audio)
-        return dict(zip(self.names, found.groups(), strict=True)) if found else None
+def check_fit(pattern: str, examples: list[str], *, unfit: int, files: int) -> str | None:
+    """A note on the files that do not fit. If none fits, the pattern is a mistake."""
+    if unfit == files:
+        raise UsageError(
+            f"corpus.pattern {pattern!r} fits none of the audio, such as {examples[0]}. "
+            "It must match the whole path under DATA; * stands for anything."
+        )
+    return f"corpus.pattern does not fit {count(unfit, 'file')}: {some(examples, total=unfit)}." if unfit else None
 
-    def check_fit(self, examples: list[str], *, unfit: int, files: int) -> str | None:
-        """A note on the files that do not fit. If none fits, the pattern is a mistake."""
-        if not unfit:
-            return None
-        if unfit == files:
-            raise UsageError(
-                f"corpus.pattern {self.pattern!r} fits none of the audio, such as {examples[0]}. "
-                "It must match the whole path under DATA; * stands for anything."
-            )
-        return f"corpus.pattern does not fit {count(unfit, 'file')}: {some(examples, total=unfit)}."
+
+class PathLayouts:
+    """The fields that layouts of the format `audio` give each file. The first to give one wins."""
+
+    def __init__(self, layouts: Sequence[Layout], data_name: str) -> None:
+        self._layouts = [layout for layout in layouts if layout.format == "audio"]
+        self._data_name = data_name
+        self._folder: str | None = None
+        self._for_folder: list[Layout | dict[str, str]] = []  # the fields of those that look only at folders
+
+    def fields(self, path: str) -> dict[str, str]:
+        if folder_of(path) != self._folder:
+            self._folder = folder_of(path)
+            found = (self._fields(layout, path) if _is_about_folders(layout) else layout for layout in self._layouts)
+            self._for_folder = [item for item in found if item]
+        fields: dict[str, str] = {}
+        for item in self._for_folder:
+            fields = (item if isinstance(item, dict) else self._fields(item, path)) | fields
+        return fields
+
+    def _fields(self, layout: Layout, path: str) -> dict[str, str]:
+        fields = {} if layout.files == "*" and not layout.exclude else layout.match(path)
+        found = re.search(layout.path, f"/{self._data_name}/{without_audio_extension(path)}")
+        if fields is None or found is None:
+            return {}
+        fields |= found.groupdict("")
+        if layout.values or layout.replace:
+            fields |= {role: filled(template, fields) for role, template in layout.values.items()}
+            apply_replacements(layout, fields)
+        return {name.removeprefix("extra_"): value for name, value in fields.items() if value}
+
+
+def _is_about_folders(layout: Layout) -> bool:
+    patterns = [*listed(layout.files), *listed(layout.exclude)]
+    return layout.path[-1:] in ("", "/") and all(pattern == "*" or pattern.endswith("/*") for pattern in patterns)
+
+
+def with_missing_fields(clip: Clip, fields: dict[str, str]) -> Clip:
+    """A transcript knows better than a path."""
+    extra = {name: value for name, value in fields.items() if name not in _OWN_FIELDS}
+    return replace(
+        clip,
+        text=clip.text or (fields.get("text") if clip.start is None else None),
+        speaker=clip.speaker or fields.get("speaker"),
+        split=clip.split or fields.get("split", "").lower() or None,
+        language=clip.language or fields.get("language"),
+        label=clip.label or fields.get("label"),
+        extra=extra | (clip.extra or {}) if extra else clip.extra,
+    )
 
 
 def with_fields(clip: Clip, fields: dict[str, str]) -> Clip:

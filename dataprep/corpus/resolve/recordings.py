@@ -12,15 +12,22 @@ import msgspec
 from msgspec.structs import replace
 
 from dataprep.corpus.channels import count_channels
-from dataprep.corpus.detect import known as layouts
 from dataprep.corpus.discover import Listing
-from dataprep.corpus.paths import folder_of, name_of, without_audio_extension
+from dataprep.corpus.layout import Layout
+from dataprep.corpus.paths import folder_of, without_audio_extension
 from dataprep.corpus.records import Claim, Clip, Findings, Recording, Remarks, Trust
 from dataprep.corpus.resolve.ids import ids_of, with_ids, with_unique_ids
 from dataprep.corpus.resolve.merge import settle
-from dataprep.corpus.resolve.pattern import PathPattern, hint_about_speaker_folders, with_fields
+from dataprep.corpus.resolve.pattern import (
+    PathLayouts,
+    check_fit,
+    corpus_pattern,
+    hint_about_speaker_folders,
+    with_fields,
+    with_missing_fields,
+)
 from dataprep.corpus.resolve.screen import screen, sidecars_name_classes, without_surplus_text
-from dataprep.corpus.splits import pattern_for_split_word, split_of_archive
+from dataprep.corpus.splits import pattern_for_split_word
 from dataprep.corpus.text.evidence import CLASS_NAMES
 from dataprep.execution.blocks import map_blocks
 from dataprep.settings.schema import Pipeline
@@ -29,14 +36,15 @@ from dataprep.spill.hashes import hash_texts
 from dataprep.spill.records import Block, RecordFile, decode_block, encode_block
 from dataprep.wording import some
 
-_NO_HINTS = layouts.PathHints()
 _HARMLESS_OVERLAP = 0.2  # seconds; segments are often padded by a little
 _BLOCK_RECORDS = 5000  # files and claims
 _MOST_EXAMPLES = 3
 
 
-def resolve(listing: Listing, findings: Findings, pipeline: Pipeline, jobs: int | None) -> RecordFile[Recording]:
-    resolver = _Resolver(listing, findings, pipeline)
+def resolve(
+    listing: Listing, findings: Findings, pipeline: Pipeline, layouts: list[Layout], jobs: int | None
+) -> RecordFile[Recording]:
+    resolver = _Resolver(listing, findings, pipeline, layouts)
     recordings = RecordFile(Recording)
     id_hashes = array("Q")
     unfit_examples: list[str] = []
@@ -54,10 +62,10 @@ def resolve(listing: Listing, findings: Findings, pipeline: Pipeline, jobs: int 
         knows_speakers_or_labels |= resolved.knows_speakers_or_labels
         accented_speakers |= resolved.accented_speakers
         possible_splits |= resolved.possible_splits
-    if possible_splits:
+    if possible_splits and not pipeline.layout:
         findings.note(_note_on_possible_splits(possible_splits))
-    if resolver.pattern:
-        note = resolver.pattern.check_fit(unfit_examples, unfit=unfit, files=len(listing.audio))
+    if pipeline.corpus.pattern:
+        note = check_fit(pipeline.corpus.pattern, unfit_examples, unfit=unfit, files=len(listing.audio))
     else:
         note = None if knows_speakers_or_labels else hint_about_speaker_folders(_paths_outside_shards(listing))
     if note:
@@ -125,11 +133,11 @@ class _Resolved:
 class _Resolver:
     """It holds only what concerns the whole corpus, since each worker gets a copy."""
 
-    def __init__(self, listing: Listing, findings: Findings, pipeline: Pipeline) -> None:
-        self.pattern = PathPattern(pipeline.corpus.pattern) if pipeline.corpus.pattern else None
+    def __init__(self, listing: Listing, findings: Findings, pipeline: Pipeline, layouts: list[Layout]) -> None:
+        self.pattern = corpus_pattern(pipeline.corpus.pattern) if pipeline.corpus.pattern else None
         self._keep_lines = pipeline.listen.align
         self._language = pipeline.text.language
-        self._data_name = listing.source.name
+        self._from_paths = PathLayouts(layouts, listing.source.name)
         self._data_prefix = listing.source.prefix
         self._sidecars_name_classes = sidecars_name_classes(findings)
         self._mono = _mono_files_with_named_channels(listing, findings)
@@ -154,7 +162,10 @@ class _Resolver:
     def _screened(self, audio: Entry, claims: list[Claim], remarks: Remarks) -> list[Claim]:
         claims = [without_surplus_text(claim, audio, remarks, self._keep_lines) for claim in claims]
         if self._sidecars_name_classes:
-            claims = [replace(claim, doubt=CLASS_NAMES) if claim.trust == Trust.SIDECAR else claim for claim in claims]
+            claims = [
+                replace(claim, doubt=CLASS_NAMES) if claim.trust == Trust.SIDECAR and claim.screen else claim
+                for claim in claims
+            ]
         if audio.name in self._mono:
             claims = [replace(claim, clip=replace(claim.clip, channel=None)) for claim in claims]
         return [screen(claim, remarks, self._keep_lines) for claim in claims]
@@ -162,18 +173,16 @@ class _Resolver:
     def _recordings_of(self, entry: Entry, claims: list[Claim], resolved: _Resolved) -> Iterator[Recording]:
         path = entry.name.removeprefix(self._data_prefix)
         stem = without_audio_extension(path)
-        hints = layouts.hints_from_path(folder_of(stem), name_of(stem), self._data_name)
-        if entry.place and not hints.split:
-            hints = replace(hints, split=split_of_archive(entry.place.archive.name, is_data=bool(self._data_prefix)))
+        hints = self._from_paths.fields(path)
         fields = self.pattern.fields(path) if self.pattern else None
         if self.pattern and fields is None:
             resolved.unfit.append(path)
         for channel, clips in settle(entry.name, claims, resolved.remarks, self._language).items():
             if len(clips) > 1:
                 clips = _with_overlaps_flagged(clips)
-            clips = with_ids(clips, hints.id or stem, channel)
-            if hints != _NO_HINTS:
-                clips = [_with_hints(clip, hints) for clip in clips]
+            clips = with_ids(clips, hints.get("id") or stem, channel)
+            if hints:
+                clips = [with_missing_fields(clip, hints) for clip in clips]
             if fields:
                 clips = [with_fields(clip, fields) for clip in clips]
             if entry.place and entry.place.is_suspect:
@@ -219,13 +228,3 @@ def _with_overlaps_flagged(clips: list[Clip]) -> list[Clip]:
 def _is_real_overlap(start: float, end: float, earlier_end: float) -> bool:
     shared = round(min(earlier_end, end) - start, 6)
     return shared > _HARMLESS_OVERLAP or shared * 2 > end - start
-
-
-def _with_hints(clip: Clip, hints: layouts.PathHints) -> Clip:
-    return replace(
-        clip,
-        speaker=clip.speaker or hints.speaker,
-        split=clip.split or hints.split,
-        language=clip.language or hints.language,
-        label=clip.label or hints.label,
-    )

@@ -28,12 +28,12 @@ def screen(claim: Claim, remarks: Remarks, keep_lines: bool) -> Claim:
     is_crammed = clip.start is not None and _is_crammed(clip.text, clip)
     if not is_crammed and claim.doubt is None and is_plain_sentence(clip.text):
         return claim
-    text, speaker = without_annotation(clip.text)
+    text, speaker = without_annotation(clip.text) if claim.is_annotated else (clip.text, None)
     is_script = keep_lines and clip.start is None
-    doubt = claim.doubt or doubt_about(text, is_script)
-    if claim.is_chosen and doubt == CLASS_NAMES:
+    doubt = claim.doubt or (doubt_about(text, is_script) if claim.screen else None)
+    if claim.screen == "except classes" and doubt == CLASS_NAMES:
         doubt = None
-    if not doubt and _is_crammed(text, clip):
+    if claim.screen and not doubt and _is_crammed(text, clip):
         doubt = Doubt("more than can be said in its time")
     if doubt and doubt.is_certain and claim.trust == Trust.SIDECAR and clip.start is None:
         remarks.doubt(claim.origin, doubt, text, kept=False)

@@ -15,10 +15,6 @@ class Text(NamedTuple):
     content: str
     guessed: str | None = None  # the encoding, if it was a guess
 
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        return ("encoding_guessed",) if self.guessed else ()
-
 
 def decode(data: bytes, encoding: str | None) -> Text:
     """`encoding` is for text that is not Unicode. Bytes that make sense both in it and as UTF-8 are a guess."""

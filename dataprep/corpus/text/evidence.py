@@ -34,6 +34,7 @@ _WHOLE_FORMS = {
     Doubt("a date or a time stamp", is_certain=True): r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d\S*|\d+:\d\d:\d\d[.,]\d+",
     _SETTINGS: r"""
           (?:-*[a-z][\w.-]++\s?=\s?[^\s,;&]++[\s,;&]*+)+
+        | (?:[a-z]\w++:[^\s:]++\s*+){2,}
         | (?=.*(?:\d|\s--|_))(?:--[a-z][\w-]++(?:[=\s](?!--)\S++)?\s*+)+
         | (?:age|class|duration|emotion|gender|label|language|sample_?rate|score|sex|speaker(?:_?id)?):\s*\S+""",
     Doubt("a marker for scoring"): r"ignore_time_segment_in_scoring|inter_segment_gap|excluded_region",
@@ -181,6 +182,12 @@ def are_phones(tokens: Sequence[str]) -> bool:
     is_framed = has_silence and names[-1] in SILENCES
     are_mostly_single = len(sounds) > 4 and sum(len(name) == 1 for name in sounds) * 3 > len(sounds) * 2
     return is_framed or (are_mostly_single and any(name in _DIGRAPHS or _IPA.search(name) for name in sounds))
+
+
+def are_phones_after_silence(labels: Sequence[str]) -> bool:
+    """Among timed labels, one for silence is a sign even where there are few."""
+    sounds = {label.lower() for label in labels} - SILENCES
+    return labels[0].lower() in SILENCES and all(re.fullmatch("[a-z]", name) or name in _ARPABET for name in sounds)
 
 
 def is_pinyin(tokens: Sequence[str]) -> bool:

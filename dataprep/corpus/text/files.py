@@ -1,5 +1,6 @@
 """Read a text file whole, or line by line so that its size does not matter."""
 
+import codecs
 import gzip
 import io
 import zlib
@@ -10,7 +11,7 @@ from itertools import chain
 from typing import BinaryIO, cast
 
 from dataprep.corpus.records import UnreadableTranscript
-from dataprep.corpus.text.encoding import Text, decode, encoding_of, not_decodable, tidy_text
+from dataprep.corpus.text.encoding import decode, decode_as, encoding_of, not_decodable, tidy_text
 from dataprep.sources.entries import Entry
 from dataprep.sources.source import Source
 
@@ -45,31 +46,26 @@ def too_much_text(transcript: str, length: int, audio: Entry) -> str:
     )
 
 
-def read_text(source: Source, entry: Entry, encoding: str | None) -> Text:
-    """Decode a whole file. `encoding` is for files that are not Unicode."""
-    check_size(entry.size)
-    with source.open(entry) as file:
-        return decode(file.read(), encoding)
-
-
 class TextFile:
     """A file that may be huge, and gzipped. Only its start stays in memory."""
 
-    def __init__(self, source: Source, entry: Entry, encoding: str | None) -> None:
+    def __init__(self, source: Source, entry: Entry, encoding: str | None, *, is_exact: bool = False) -> None:
+        """`encoding` is for text that is not Unicode. With `is_exact`, it holds whatever the bytes are."""
         check_size(entry.size, MAX_STREAMED_BYTES)
         self._source = source
         self._entry = entry
         self._encoding = encoding
+        self._exact = encoding if is_exact else None
         self.guessed: str | None = None  # the encoding, once a line has been read whose encoding was a guess
-        with self._open() as file:
-            self._first_bytes = file.read(BLOCK_BYTES)
+        with self._open() if entry.name.endswith((".gz", ".GZ")) else source.open(entry) as file:
+            self._first_bytes = file.read(min(entry.size + 1, BLOCK_BYTES))
+            if len(self._first_bytes) > entry.size:  # it is packed, or has grown
+                self._first_bytes += file.read(BLOCK_BYTES - len(self._first_bytes))
         self.is_long = len(self._first_bytes) == BLOCK_BYTES
+        # The whole text of a short file, and about a megabyte of a long one.
+        self.start = self._start_of_long_file() if self.is_long else self._decode(self._first_bytes)
 
-    @cached_property
-    def start(self) -> str:
-        """The whole text of a short file, and about a megabyte of a long one."""
-        if not self.is_long:
-            return self._decode(self._first_bytes)
+    def _start_of_long_file(self) -> str:
         wide = self._wide_encoding
         whole_lines = _end_of_last_line(self._first_bytes)
         if whole_lines and not wide:
@@ -79,7 +75,11 @@ class TextFile:
     @cached_property
     def _wide_encoding(self) -> str | None:
         """In UTF-16 and UTF-32, a line does not end at a byte."""
-        name = encoding_of(self._first_bytes[: min(BLOCK_BYTES // 4 * 4, 4096)], None)
+        name = (
+            codecs.lookup(self._exact).name
+            if self._exact
+            else encoding_of(self._first_bytes[: min(BLOCK_BYTES // 4 * 4, 4096)], None)
+        )
         return name if name.startswith(("utf-16", "utf-32")) else None
 
     @cached_property
@@ -114,6 +114,8 @@ class TextFile:
                 raise UnreadableTranscript(f"it cannot be unpacked ({error}); copy it again") from None
 
     def _decode(self, data: bytes) -> str:
+        if self._exact:
+            return decode_as(data, self._exact)
         text = decode(data, self._encoding or self.guessed)
         self.guessed = self.guessed or text.guessed
         return text.content

@@ -278,7 +278,6 @@ def test_zeros_that_a_spreadsheet_dropped_match_once_the_column_is_named(read):
     assert read({}, transcripts__audio_column="id").texts == {"007.wav": "hello"}
 
 
-def test_documents_that_are_not_read_are_named_while_text_is_missing(read):
-    (note,) = read({"a.wav": 300, "a.docx": "x", "README.md": "x"}).notes
-    assert note.startswith("Files like a.docx are not read")
-    assert read({"a.txt": "hello"}).notes == []
+def test_files_that_are_not_read_are_counted_by_their_kind(read):
+    (note,) = read({"a.wav": 300, "a.txt": "hello", "a.docx": "x", "b.docx": "x", "README.txt": "x"}).notes
+    assert note.startswith("Not read: 2 .docx files (a.docx, …), 1 .txt file (README.txt).")

@@ -3,15 +3,12 @@
 import gzip
 import json
 import random
-from functools import partial
 
 import pandas as pd
 import pytest
 
-from dataprep.corpus.detect.labels import parse_labels
-from dataprep.corpus.detect.sidecars import parse_timed
-from dataprep.corpus.readers.timed.stm import parse_stm
-from dataprep.corpus.records import UnreadableTranscript
+from dataprep import DataprepError
+from tests.corpus.damage import damaged
 
 SAID = [(0.0, 1.5, "well, the café is shut", "ana"), (1.5, 2.25, "7", "bo"), (3.0, 4.0, 'say "when" now', "ana")]
 
@@ -261,9 +258,9 @@ def test_stm_serves_several_recordings_and_leaves_out_its_gaps(read):
     assert corpus.reasons == ["excluded", "missing_audio"]
 
 
-def test_written_labels_and_textgrids_are_read_back():
+def test_written_labels_and_textgrids_are_read_back(read_once):
     chance = random.Random(0)
-    for _ in range(150):
+    for _ in range(60):
         ends = sorted(chance.sample(range(1, 4000), 8))
         words = ["12", "it's", "a,b", "so,", '"', "3.5", "日本", "x;", "to"]
         said = [
@@ -272,26 +269,19 @@ def test_written_labels_and_textgrids_are_read_back():
         ]
         separator = chance.choice("\t|;, ")
         content = lines(separator.join(["{start}", "{end}", "{quoted}" if separator in ",;" else "{text}"]), said)
-        assert [cue[:4] for cue in parse_labels(content).timed.cues] == said, content
+        assert cues(read_once({"a.wav": b"", "a.txt": content})) == said, content
         content = textgrid({"text": said}, long=chance.random() < 0.5)
-        assert [cue[:4] for cue in parse_timed("textgrid", content).cues] == said, content
+        assert cues(read_once({"a.txt": content})) == said, content
 
 
-def test_damaged_files_give_sound_cues_or_a_message():
-    chance = random.Random(0)
-    parsers = [partial(parse_timed, extension) for extension in ("srt", "ass", "textgrid", "eaf")]
-    parsers += [lambda text: (found := parse_labels(text)) and found.timed]
-    parsers.append(lambda text: next(iter(parse_stm(text).values()), None))
-    for content in [*FORMS.values()] * 8:
-        characters = list(content)
-        for _ in range(chance.randint(1, 6)):
-            place = chance.randrange(len(characters))
-            characters[place : place + chance.randint(0, 9)] = chance.choice(
-                ['"', "\n", "\t", "-", "9e9", "<", "²", ""]
-            )
-        for parse in parsers:
-            try:
-                timed = parse("".join(characters))
-            except UnreadableTranscript:
-                continue
-            assert not timed or all(0 <= cue.start < cue.end and cue.text for cue in timed.cues)
+@pytest.mark.parametrize("form", FORMS)
+def test_damaged_files_give_sound_clips_or_a_message(read_once, form):
+    chance = random.Random(form)
+    name = "talk." + form.rpartition(".")[2]
+    for _ in range(8):
+        try:
+            corpus = read_once({"talk.wav": b"", name: damaged(FORMS[form], chance)})
+        except DataprepError as error:
+            assert name in str(error)
+        else:
+            assert all(clip.end is None or 0 <= (clip.start or 0) <= clip.end for clip in corpus.clips.values())

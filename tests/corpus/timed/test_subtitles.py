@@ -3,7 +3,6 @@ import random
 
 import pytest
 
-from dataprep.corpus.readers.timed.cues import Cue
 from dataprep.corpus.readers.timed.subtitles import parse_subtitles
 
 
@@ -25,8 +24,8 @@ def test_written_cues_are_read_back():
             )
             times = " --> ".join(clock(time, "." if is_vtt else ",") for time in (start, start + 900))
             content += f"{number}\n{times}\n{shown}" + ("\n\n" if is_vtt else gap)
-            expected.append(Cue(start / 1000, (start + 900) / 1000, " ".join(lines)))
-        assert parse_subtitles(content).cues == expected, content
+            expected.append((start / 1000, (start + 900) / 1000, " ".join(lines)))
+        assert said(content) == expected, content
 
 
 def srt(*cues):
@@ -37,7 +36,7 @@ def srt(*cues):
 
 
 def said(content):
-    return [cue[:3] for cue in parse_subtitles(content).cues]
+    return [cue[1:4] for cue in parse_subtitles(content) if cue.is_sound]
 
 
 @pytest.mark.parametrize("header", ["", "WEBVTT\n\n"])
@@ -52,11 +51,12 @@ def test_a_garbled_timing_costs_that_cue_alone_and_is_reported_with_its_line(hea
         lines[place] = (
             lines[place][:cut] + chance.choice(["x", "", "?", " "]) + lines[place][cut + chance.choice([1, 4, 30]) :]
         )
-        timed = parse_subtitles("\n".join(lines))
-        others = [cue[:3] for cue in timed.cues if cue.text != cues[broken][2]]
+        sound = said("\n".join(lines))
+        bad = [cue for cue in parse_subtitles("\n".join(lines)) if not cue.is_sound]
+        others = [cue for cue in sound if cue[2] != cues[broken][2]]
         assert others == cues[:broken] + cues[broken + 1 :], lines[place]
-        assert len(timed.cues) == 5 or any(cues[broken][2] in bad.content for bad in timed.bad), lines[place]
-        assert all(abs(bad.line - place - 1) <= 1 for bad in timed.bad)
+        assert len(sound) == 5 or any(cues[broken][2] in cue.text for cue in bad), lines[place]
+        assert all(abs(cue.line - place - 1) <= 1 for cue in bad)
 
 
 @pytest.mark.parametrize("arrow", ["–>", "—>", "->", "→", "--&gt;", "- ->", "-"])
@@ -94,9 +94,9 @@ def test_what_is_shown_twice_was_said_once(shown, spoken):
         (["Note: it rains", "so", "I said: go"], [("Note: it rains", None), ("so", None), ("I said: go", None)]),
     ],
 )
-def test_speaker_tags(texts, expected):
+def test_speaker_tags(read, texts, expected):
     content = srt(*((second, second + 1, text) for second, text in enumerate(texts)))
-    assert [(cue.text, cue.speaker) for cue in parse_subtitles(content).cues] == expected
+    assert [(clip.text, clip.speaker) for clip in read({"a.wav": b"", "a.srt": content}).clips.values()] == expected
 
 
 @pytest.mark.parametrize(("language", "text"), [("en", "Hello"), ("en-GB", "Hullo"), ("German", "Hallo")])
@@ -110,14 +110,13 @@ def test_the_language_picks_among_subtitles(read, language, text):
 
 
 def test_voices_and_rolling_captions():
-    assert parse_subtitles("WEBVTT\n\n00:01.000 --> 00:02.000 line:0\n<v.loud Kim>Hi</v>\n").cues == [
-        Cue(1, 2, "Hi", "Kim")
-    ]
+    (cue,) = parse_subtitles("WEBVTT\n\n00:01.000 --> 00:02.000 line:0\n<v.loud Kim>Hi</v>\n")
+    assert cue[1:5] == (1, 2, "Hi", "Kim")
     rolling = (
         "WEBVTT\n\n00:00.000 --> 00:01.000\n \nso<00:00:00.500><c> then</c>\n\n"
         "00:01.000 --> 00:01.010\nso then\n \n\n00:01.010 --> 00:02.000\nso then\nwe<00:00:01.500><c> left</c>\n"
     )
-    assert [cue.text for cue in parse_subtitles(rolling).cues] == ["so then", "we left"]
+    assert [cue.text for cue in parse_subtitles(rolling)] == ["so then", "we left"]
 
 
 def test_one_subtitle_file_serves_a_recording_and_the_rest_is_reported(read):

@@ -1,11 +1,11 @@
 """What people call the columns of a transcript table."""
 
 import re
-import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
 from dataprep.corpus.paths import has_audio_extension
+from dataprep.corpus.readers.columns import plain
 from dataprep.corpus.times import UNITS
 
 # Within a role, an earlier name wins.
@@ -47,12 +47,6 @@ _TELLING_WORDS = {
 }
 INFERRED = 1000
 _TIME_NAME = re.compile(rf"(.+?)(?:in)?({'|'.join(UNITS)})")
-
-
-def plain(name: str) -> str:
-    """` File_Name ` and `filename` are one name, and so are `Durée` and `duree`."""
-    name = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
-    return name.translate(str.maketrans("áãçéèíóú", "aaceeiou"))
 
 
 class Meaning(NamedTuple):

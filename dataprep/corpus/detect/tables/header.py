@@ -4,18 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dataprep.corpus.detect import known as layouts
 from dataprep.corpus.detect.tables.column_names import role_of_name
-from dataprep.corpus.detect.tables.records import (
-    Cells,
-    Columns,
-    NamesAudio,
-    Reading,
-    Table,
-    rejoin_punctuation,
-    without_empty_end,
-)
+from dataprep.corpus.detect.tables.records import Columns, Reading, Table
 from dataprep.corpus.paths import has_audio_extension
+from dataprep.corpus.readers.columns import header_names
+from dataprep.corpus.readers.delimited import Cells, NamesAudio, rejoin_punctuation, without_empty_end
 
 _MOST_TITLE_ROWS = 30
 
@@ -76,17 +69,17 @@ def _header_of_unknown_names(
 
 def frame_columns(table: Table, reading: Reading, header: Header, rows: list[Cells]) -> Columns:
     """The columns with their names, and no roles yet. `rows` are rows of data."""
-    separator = reading.separator
+    separator = reading.layout.delimiter
     if header.names is not None and not reading.keyed:
-        names = [name.strip().lstrip("#").strip() for name in header.names]
+        names = header_names(header.names)
         if _has_row_numbers(rows, width=len(names) + 1):
             names.insert(0, "")
-        return Columns(names, header.first_row, separator)
+        return Columns(names, header.first_row, separator, has_header_row=True)
     has_punctuation = separator in (",", ";") and not all(row[1].startswith(" ") for row in rows)
-    widest = max(map(without_empty_end, rows), key=len)
-    known_names = layouts.unwritten_header(table.name, widest)
-    names = known_names or [""] * _width(rows, separator, has_punctuation, widest=len(widest))
-    return Columns(names, header.first_row, separator, has_punctuation=has_punctuation)
+    widest = max(len(without_empty_end(row)) for row in rows)
+    if isinstance(table.known.columns, list) and len(table.known.columns) == widest:
+        return Columns(list(table.known.columns), header.first_row, separator)
+    return Columns([""] * _width(rows, separator, has_punctuation, widest), header.first_row, separator)
 
 
 def _has_row_numbers(rows: list[Cells], width: int) -> bool:

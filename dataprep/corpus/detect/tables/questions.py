@@ -3,25 +3,11 @@
 import json
 import re
 import shlex
-from typing import NamedTuple
 
 from dataprep.corpus.context import Context
-from dataprep.corpus.detect.tables.column_names import plain
 from dataprep.corpus.detect.tables.records import Columns, Table
 from dataprep.corpus.discover import exclusion_test
-from dataprep.errors import UsageError
-
-
-class Question(NamedTuple):
-    """It stops the run only if its audio gets no text from elsewhere."""
-
-    table: Table
-    audio: list[str]
-    message: str
-
-
-class OpenChoice(UsageError):
-    """Several columns could name the audio."""
+from dataprep.corpus.readers.columns import plain
 
 
 def find_column(names: list[str], wanted: str | int | None) -> int | None:
@@ -63,14 +49,3 @@ def open_choice(table: Table, columns: Columns, role: str, candidates: list[int]
     settings = filter(None, (column_setting(role, columns.names, column) for column in candidates))
     remedy = next((f"Name one with {setting}" for setting in settings), "Give them names in a header.")
     return f"{table.name} has several columns that could {purpose} ({titles}).\n{remedy}"
-
-
-def ask_open_questions(questions: list[Question], context: Context) -> None:
-    """Raise the first question that matters. JSON is written by all kinds of programs, so it only gets a note."""
-    claims = context.findings.claims
-    for table, audio, message in questions:
-        if all(any(claim.clip.text for claim in claims.find(file)) for file in audio):
-            continue
-        if not table.may_be_unrelated:
-            raise UsageError(message)
-        context.findings.note(message.replace("\n", " Its text is not used. "))

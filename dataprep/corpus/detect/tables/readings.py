@@ -1,140 +1,126 @@
 """The ways in which a file of any table format can be read."""
 
-import posixpath
-import zipfile
+import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
-from typing import Any, BinaryIO
 
-from dataprep.corpus.context import Context
-from dataprep.corpus.detect.tables.json_shapes import is_json, json_reading, label_studio_reading, start_of_json
-from dataprep.corpus.detect.tables.records import Cells, Lines, NamesAudio, Reading, Table
-from dataprep.corpus.paths import extension_of, split_extension
-from dataprep.corpus.readers.delimited import SEPARATORS, delimited_rows, keyed_forms, keyed_rows, uses_quotes
-from dataprep.corpus.readers.nested import as_text, from_lists
-from dataprep.corpus.records import UnreadableTranscript
-from dataprep.corpus.text.files import TextFile, check_size
-from dataprep.errors import install_hint
+from dataprep.corpus.context import CorpusFile
+from dataprep.corpus.detect.tables.json_shapes import json_layout, outer_columns
+from dataprep.corpus.detect.tables.records import Reading, Table
+from dataprep.corpus.layout import Layout
+from dataprep.corpus.readers.delimited import Cells, NamesAudio, quoted_rows
+from dataprep.corpus.readers.formats import rows_of, sheets
+from dataprep.corpus.readers.nested import Broken, as_text
 
 _WORKBOOKS = ("xlsx", "xlsm", "xls", "ods")
 _TELLING_LINES = 50
-_PARQUET_BATCH = 4096
+_STRING = re.compile(r'"((?:[^"\\\n]|\\.){1,300})"')
+_KEY = r'("[^"]+"|\S.{0,255}?\.(?i:wav|flac|mp3|m4a|ogg|opus)(?!\S)|\S+)'
+_SPACE = r"[^\S\t]"  # of any kind, since word processors put a no-break space beside a dash
+# A long dash also opens a line of dialogue, so it is a separator only where it follows every key.
+_LONG_DASH = rf"{_KEY}{_SPACE}(?:—|--+){_SPACE}(.*)"
+
+# Lists with a key and then a text on each line. Each form comes with a sign that a file in that form must have.
+_KEYED_FORMS = (
+    ("(", r'\(\s*(\S+)\s+"(.*)"\s*\)'),
+    (":", r"((?:[A-Za-z]:[\\/])?[^:]+):+=?(.*)"),
+    ("=", r"([^=]+)=+>?(.*)"),
+    *((sign, rf"(.+?){_SPACE}(?:[-–]|-+>|→){_SPACE}(.*)") for sign in (" - ", " – ", "-> ", " → ")),
+    *((sign, _LONG_DASH) for sign in (" — ", " --")),
+    (".", r"(\S+)\s+(\d+\.\d+)\s+(\d+\.\d+)\s+(.*)"),
+    ("", _KEY + r"\s*(.*)"),
+    (")", r"(?=.*\(([^()\s]+)\)$)(?:<s>)?(.*?)(?:</s> *)?\([^()\s]+\)"),  # the key comes last, in brackets
+)
 
 
-class TableFile:
-    def __init__(self, table: Table, context: Context, names_audio: NamesAudio) -> None:
-        self.table = table
-        self.context = context
-        self.names_audio = names_audio
-        self.extension = extension_of(table.name)
-        is_text = self.extension not in ("parquet", *_WORKBOOKS)
-        self.text = context.open_text(table.entry) if is_text else None
-
-    def readings(self) -> list[list[Reading]]:
-        """For each table in the file, its possible readings, likeliest first. Only a workbook has several tables."""
-        if self.text and is_json(self.table, self.text):
-            return [[json_reading(self.table, self.text, self.context)]]
-        if self.text and (regions := label_studio_reading(self.text)):
-            return [[regions]]
-        if self.text:
-            return [self._fairseq(self.text) or self._delimited(self.text, self.text.lines)]
-        if self.extension == "parquet":
-            return [[self._parquet()]]
-        with self.context.listing.source.open(self.table.entry) as file:
-            return [[sheet] for sheet in _sheets(file)]
-
-    def readings_of_start(self) -> list[Reading] | None:
-        """Readings that cost little, of a file that is too long to go through without a reason. Else None."""
-        text = self.text
-        if text is None:
-            is_long = self.extension == "parquet" and self.table.entry.size > 1 << 20
-            return [self._parquet()] if is_long else None
-        if not text.is_long:
-            return None
-        if is_json(self.table, text):
-            return [start_of_json(text)]
-        return self._delimited(text, partial(iter, text.first_lines))
-
-    def _delimited(self, text: TextFile, lines: Lines) -> list[Reading]:
-        first_lines = list(islice(filter(str.strip, text.first_lines), _TELLING_LINES))
-        head = "\n".join(first_lines)
-        may_have_quotes = text.is_long or '"' in text.start
-        readings = []
-        for separator in SEPARATORS:
-            if separator in head:
-                quoting = may_have_quotes and uses_quotes(lines, separator, self.names_audio)
-                rows = partial(delimited_rows, lines, separator, quoting, self.names_audio)
-                readings.append(Reading(rows, separator=separator, file=text))
-        for form in keyed_forms(first_lines):
-            readings.append(Reading(partial(keyed_rows, lines, form), keyed=True, file=text))
-        return readings
-
-    def _fairseq(self, manifest: TextFile) -> list[Reading]:
-        """A folder on the first line, then a file to a line. The words or letters are on the same lines of another."""
-        if self.extension != "tsv" or "\t" in manifest.first_lines[0]:
-            return []
-        stem = split_extension(self.table.name)[0]
-        find = self.context.listing.source.find
-        entry = find(stem + ".wrd") or find(stem + ".ltr")
-        if entry is None:
-            return []
-        words = self.context.open_text(entry)
-        root = manifest.first_lines[0].strip()
-
-        def files() -> Iterator[str]:
-            return (line.partition("\t")[0] for line in islice(manifest.lines(), 1, None) if line.strip())
-
-        def rows() -> Iterator[Cells]:
-            for path, text in zip(files(), words.lines(), strict=False):
-                if entry.name.endswith(".ltr"):
-                    text = text.replace(" ", "").replace("|", " ")
-                yield [posixpath.join(root, path), text]
-
-        listed = sum(1 for _ in files())
-        written = max((number for number, line in enumerate(words.lines(), start=1) if line.strip()), default=0)
-        if listed != written:  # one lost line would give every later file the wrong text
-            raise UnreadableTranscript(
-                f"it lists {listed:,} files, but {entry.name} has {written:,} lines; write both again"
-            )
-        return [Reading(rows, names=["path", "text"], file=words)]
-
-    def _parquet(self) -> Reading:
-        def rows() -> Iterator[Cells]:
-            for batch in self._parquet_batches():
-                columns = [map(as_text, column.to_pylist()) for column in batch.columns]
-                yield from map(list, zip(*columns, strict=True))
-
-        first = next(self._parquet_batches(), None)
-        return Reading(rows, names=[] if first is None else first.column_names)
-
-    def _parquet_batches(self) -> Iterator[Any]:
-        try:
-            import pyarrow
-            import pyarrow.parquet
-        except ImportError:
-            raise UnreadableTranscript(f"reading Parquet needs pyarrow. {install_hint('parquet')}") from None
-        try:
-            with self.context.listing.source.open(self.table.entry) as file:
-                parquet = pyarrow.parquet.ParquetFile(file)
-                leaves = [parquet.schema.column(number) for number in range(len(parquet.schema))]
-                single = [leaf.path for leaf in leaves if not leaf.max_repetition_level]
-                wanted = [path for path in single if not path.endswith("bytes")]  # embedded audio can be gigabytes
-                for batch in parquet.iter_batches(_PARQUET_BATCH, columns=wanted, use_threads=False):
-                    yield pyarrow.Table.from_batches([batch]).flatten()
-        except (pyarrow.ArrowException, OSError) as error:
-            raise UnreadableTranscript(f"it is not valid Parquet: {error}; export it again") from None
+def readings_of(table: Table) -> list[list[Reading]]:
+    """For each table in the file, its possible readings, likeliest first. Only a workbook has several tables."""
+    file = table.file
+    known = table.known
+    if known.format and next(rows_of(file, known), None):
+        first = _reading(file, Layout(format=known.format, pattern=known.pattern, delimiter=known.delimiter))
+        return [[first, *_readings_of_text(file)] if first.keyed else [first]]
+    if file.extension == "parquet":
+        return [[_reading(file, Layout(format="parquet"))]]
+    if file.extension in _WORKBOOKS:
+        return [[_reading(file, Layout(format="sheet", sheet=name))] for name in sheets(file)]
+    if _is_json(table):
+        return [[_reading(file, json_layout(file))]]
+    return [_readings_of_text(file)]
 
 
-def _sheets(file: BinaryIO) -> list[Reading]:
-    import python_calamine
+def readings_of_start(table: Table) -> list[Reading] | None:
+    """Readings that cost little, of a file that is too long to go through without a reason. Else None."""
+    file = table.file
+    if file.extension in ("parquet", *_WORKBOOKS):
+        return readings_of(table)[0] if file.extension == "parquet" and file.entry.size > 1 << 20 else None
+    if not file.text().is_long:
+        return None
+    if _is_json(table):  # half a document cannot be parsed, but its strings show whether it is about audio
+        return [Reading(Layout(), lambda: iter([_STRING.findall(file.text().start)]))]
+    return _readings_of_text(file.start_only())
 
-    try:
-        if zipfile.is_zipfile(file):
-            with zipfile.ZipFile(file) as archive:
-                check_size(sum(member.file_size for member in archive.infolist()))
-        file.seek(0)
-        workbook = python_calamine.CalamineWorkbook.from_filelike(file)
-        return [from_lists(workbook.get_sheet_by_name(name).to_python()) for name in workbook.sheet_names]
-    except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
-        raise UnreadableTranscript(f"it is not a valid workbook: {error}; save it again, or as CSV") from None
+
+def _is_json(table: Table) -> bool:
+    return table.is_json or table.file.text().start.startswith('{"')
+
+
+def _reading(file: CorpusFile, layout: Layout) -> Reading:
+    rows = (row for _, row in rows_of(file, layout) if not isinstance(row, Broken))
+    first = next(rows, None) if layout.format not in ("table", "lines") else None
+    if not isinstance(first, dict):
+        return Reading(layout, partial(_cells, file, layout, []))
+    columns = dict.fromkeys(first)
+    if layout.format != "parquet":
+        columns |= {name: None for row in rows if isinstance(row, dict) for name in row}
+    names = [name for name in columns if name not in outer_columns(layout, columns)]
+    return Reading(layout, partial(_cells, file, layout, names), list(map(as_text, names)))
+
+
+def _cells(file: CorpusFile, layout: Layout, names: Cells) -> Iterator[Cells]:
+    for _, row in rows_of(file, layout):
+        if isinstance(row, dict):
+            yield [as_text(row.get(name)) for name in names]
+        else:
+            yield [row.content] if isinstance(row, Broken) else row
+
+
+def _readings_of_text(file: CorpusFile) -> list[Reading]:
+    text = file.text()
+    lines = [line[:2000] for line in islice(filter(str.strip, text.first_lines), _TELLING_LINES)]
+    head = "\n".join(lines)
+    may_have_quotes = text.is_long or '"' in text.start
+    layouts = []
+    for separator in filter(head.__contains__, "\t|;,"):
+        quoting = separator in ",;" or (may_have_quotes and uses_quotes(text.lines(), separator, file.names_audio))
+        layouts.append(Layout(format="table", delimiter=separator, quoting=quoting))
+    head = " ".join(head.split())  # the signs are written with plain spaces
+    for form in dict.fromkeys(form for sign, form in _KEYED_FORMS if sign in head):
+        fits = (re.fullmatch(form, line.strip()) for line in lines)
+        if all(fits) if form is _LONG_DASH else any(fits):
+            layouts.append(Layout(format="lines", pattern=form))
+    return [_reading(file, layout) for layout in layouts]
+
+
+def uses_quotes(lines: Iterator[str], separator: str, names_audio: NamesAudio) -> bool:
+    """Tab and pipe files are mostly raw, where `"Hello."` is a quotation, unless some cell shows otherwise."""
+    if separator in ",;":
+        return True
+    for _, row, quoted in quoted_rows(lines, separator, names_audio):
+        if not any(quoted):
+            continue
+        for cell in (cell for cell, is_quoted in zip(row, quoted, strict=False) if is_quoted):
+            if '"' in cell or "\n" in cell or (separator in cell and not _is_doubled(cell, separator)):
+                return True
+        if len(row) > 1 and any(is_quoted and names_audio(cell) for cell, is_quoted in zip(row, quoted, strict=False)):
+            return True
+        if len(quoted) > 2 and all(quoted):
+            return True
+    return False
+
+
+def _is_doubled(cell: str, separator: str) -> bool:
+    """LJSpeech has each text twice, so that `"Yes," he said|"Yes," he said` or `"a" b"|"a" b"` only look quoted."""
+    first, _, second = cell.partition(separator)
+    return first[:3] == second[:3] or first[-3:] == second[-3:]

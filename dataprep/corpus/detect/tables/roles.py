@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from dataprep.corpus.channels import are_channels
-from dataprep.corpus.detect import known as layouts
-from dataprep.corpus.detect.sidecars import SIDECARS
-from dataprep.corpus.detect.tables.column_names import plain, role_of_name, understand
+from dataprep.corpus.detect.tables.column_names import role_of_name, understand
 from dataprep.corpus.detect.tables.header import find_header, frame_columns
-from dataprep.corpus.detect.tables.questions import OpenChoice, find_column, open_choice
-from dataprep.corpus.detect.tables.records import Cells, Columns, NamesAudio, Reading, Table
+from dataprep.corpus.detect.tables.questions import find_column
+from dataprep.corpus.detect.tables.records import Columns, Reading, Table
 from dataprep.corpus.detect.tables.text_column import Values, doubt_about_column, guess_text
+from dataprep.corpus.layout import SIDECARS
 from dataprep.corpus.paths import extension_of, has_audio_extension
+from dataprep.corpus.readers.columns import plain
+from dataprep.corpus.readers.delimited import Cells, NamesAudio
 from dataprep.corpus.records import Doubt
 from dataprep.corpus.splits import SPLIT_FOLDER
 from dataprep.corpus.text.evidence import is_nested
@@ -26,7 +27,7 @@ _DATE = re.compile(r"\d{4}-\d|\d+\.\d+\.\d{4}")
 def choose_columns(
     table: Table, reading: Reading, sample: Sequence[Cells], names_audio: NamesAudio, settings: TranscriptSettings
 ) -> Columns | None:
-    """None for a table in which no column names audio. Raises OpenChoice where several do."""
+    """None for a table in which no column names audio."""
     header = find_header(reading, sample, names_audio)
     rows = [row for row in sample[header.first_row :] if len(row) > 1 and any(map(names_audio, row))]
     if not rows:
@@ -36,11 +37,14 @@ def choose_columns(
     _assign_by_name(columns, settings)
     values = list(zip(*map(columns.fitted, rows), strict=True))
     if "audio" not in columns.chosen:
-        audio = 0 if reading.keyed else _audio_column(table, columns, values, names_audio)
+        audio = 0 if reading.keyed else _audio_column(columns, values, names_audio)
         if audio is None:
             return None
         roles["audio"] = audio
     _drop_misleading_names(columns, values)
+    for role, name in table.known.fields.items():
+        if name and role not in columns.chosen and name in columns.names:
+            roles[role] = columns.names.index(str(name))
     if "split" not in roles:
         _guess_split(columns, values)
     if "start" not in roles:
@@ -52,7 +56,7 @@ def choose_columns(
     if table.is_json and "text" in roles and "start" not in roles and "text" not in columns.chosen:
         columns.doubt = columns.doubt or _doubt_about_json_key(columns.names[roles["text"]])
     use_times = settings.use_times and not table.holds_its_audio
-    if not use_times or "start" not in roles or layouts.is_already_cut(columns.names):
+    if not use_times or "start" not in roles or table.known.fields.get("start") == "":
         roles.pop("start", None)
         roles.pop("end", None)
         is_nemo = use_times and columns.names[roles["audio"]] == "audio_filepath"
@@ -109,7 +113,7 @@ def _chosen_by_user(columns: Columns, settings: TranscriptSettings) -> dict[str,
     return {role: column for role, column in wanted.items() if column is not None}
 
 
-def _audio_column(table: Table, columns: Columns, values: list[Values], names_audio: NamesAudio) -> int | None:
+def _audio_column(columns: Columns, values: list[Values], names_audio: NamesAudio) -> int | None:
     matches = [sum(map(names_audio, cells)) for cells in values]
     most = max(matches)
     if not most:
@@ -132,7 +136,7 @@ def _audio_column(table: Table, columns: Columns, values: list[Values], names_au
         best = list(filter(preference, best)) or best
     differ = len({values[column] for column in best}) > 1
     if differ and (columns.has_header or has_file_names(best[0])):
-        raise OpenChoice(open_choice(table, columns, "audio", best))
+        columns.audio_candidates = best
     return best[0]
 
 

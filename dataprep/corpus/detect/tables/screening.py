@@ -3,57 +3,68 @@
 import re
 from itertools import chain, islice
 
-from dataprep.corpus.detect import known as layouts
 from dataprep.corpus.detect.tables.column_names import role_of_name
 from dataprep.corpus.detect.tables.header import find_header
-from dataprep.corpus.detect.tables.readings import TableFile
-from dataprep.corpus.detect.tables.records import Cells
+from dataprep.corpus.detect.tables.readings import readings_of, readings_of_start
+from dataprep.corpus.detect.tables.records import Table
 from dataprep.corpus.paths import extension_of, fold, has_audio_extension, name_of
+from dataprep.corpus.readers.delimited import Cells
 
+# Files that hold no transcripts, though their lines may start with an audio file's name.
+_NOT_TRANSCRIPTS = re.compile(
+    r"""(?:readme|licen[cs]e|copying|changes|changelog|credits|citation|authors|notice|requirements|makefile|md5|sha\d+
+        |checksums?|speakers|chapters|books|speaker-info|spkrinfo|spkrsent|metainfo|clip_durations|reported
+        |(?:un)?validated_sentences|rejected|state|dataset_(?:info|dict)|lexicon|utt2(?!spk|lang)\w+|spk2\w+|reco2\w+)(?:[-_.].*|sums?.*)?
+      | .*\.(?:book\.tsv|info\.json|scp) | (?:.*[-_])?recordings(?:[-_].*)?\.jsonl\.gz""",
+    re.VERBOSE,
+)
 _JUDGED_LINES = 200
 _FEWEST_PROSE_LINES = 4
 _PLAIN_START = re.compile(r"""[\s"'“‘«(_*—-]*+(?:[^\W\d_]|['’-])++(?:[,;:.!?"”’_]*+(?:\s|$)|[，。、])""")
 
 
-def is_about_something_else(file: TableFile) -> bool:
+def holds_no_transcripts(file: str) -> bool:
+    return bool(_NOT_TRANSCRIPTS.fullmatch(name_of(file).lower()))
+
+
+def is_about_something_else(table: Table) -> bool:
     """A name such as `chapters.csv` or `README` counts against a file, unless it has a column that is called text."""
-    if not layouts.holds_no_transcripts(file.table.name):
+    if not holds_no_transcripts(table.name):
         return False
-    for reading in file.readings_of_start() or chain.from_iterable(file.readings()):
+    for reading in readings_of_start(table) or chain.from_iterable(readings_of(table)):
         sample = reading.sample()
-        names = find_header(reading, sample, file.names_audio).names or []
+        names = find_header(reading, sample, table.file.names_audio).names or []
         has_text = not reading.keyed and any(role_of_name(name.strip(), exact=True) == "text" for name in names)
-        if has_text and any(map(file.names_audio, chain.from_iterable(sample))):
+        if has_text and any(map(table.file.names_audio, chain.from_iterable(sample))):
             return False
     return True
 
 
-def is_prose(file: TableFile) -> bool:
+def is_prose(table: Table) -> bool:
     """Whether a text file's lines start with ordinary words, of which few are the names of audio files."""
-    if file.text is None or extension_of(file.table.name) not in ("txt", "text", ""):
+    if extension_of(table.name) not in ("txt", "text", ""):
         return False
-    lines = list(islice(filter(str.strip, file.text.first_lines), _JUDGED_LINES))
+    lines = list(islice(filter(str.strip, table.file.text().first_lines), _JUDGED_LINES))
     plain = [line for line in lines if _PLAIN_START.match(line) and not re.search(r"\S\t|\||\)$", line)]
     if len(plain) < _FEWEST_PROSE_LINES or len(plain) < 0.7 * len(lines):
         return False
     outer_words = [(words[0].strip(",;:"), words[-1].rpartition(",")[2]) for words in map(str.split, lines)]
     if any(map(has_audio_extension, (word for pair in outer_words for word in pair))):
         return False
-    naming = sum(any(map(file.names_audio, pair)) for pair in outer_words)
+    naming = sum(any(map(table.file.names_audio, pair)) for pair in outer_words)
     return naming * 3 < len(lines)
 
 
-def is_worth_reading(file: TableFile) -> bool:
+def is_worth_reading(table: Table) -> bool:
     """A short file always is. A long one must be named like transcripts, or start with names like the audio's."""
-    table = file.table
-    readings = None if table.is_likely or table.namesake else file.readings_of_start()
+    readings = None if table.is_likely or table.file.namesake else readings_of_start(table)
     if readings is None:
         return True
-    audio = file.context.index.files
+    audio = table.file.context.index.files
     shapes = {_shape(name) for name in audio[:: len(audio) // 1000 + 1]}
 
     def might_name_audio(row: Cells) -> bool:
-        return any(file.names_audio(cell) or has_audio_extension(cell) or _shape(cell) in shapes for cell in row)
+        return any(table.file.names_audio(cell) or has_audio_extension(cell) or _shape(cell) in shapes for cell in row)
 
     for reading in readings:
         rows = [row[:1] if reading.keyed else row for row in reading.sample()]

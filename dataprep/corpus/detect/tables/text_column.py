@@ -3,10 +3,9 @@
 import re
 from collections import Counter
 
-from dataprep.corpus.detect import known as layouts
 from dataprep.corpus.detect.tables.column_names import role_of_name
 from dataprep.corpus.detect.tables.records import Columns, Table
-from dataprep.corpus.paths import has_audio_extension
+from dataprep.corpus.paths import has_audio_extension, name_of
 from dataprep.corpus.records import Doubt
 from dataprep.corpus.text.annotation import without_annotation
 from dataprep.corpus.text.evidence import CLASS_NAMES, are_class_names, are_commands, doubt_about, unspaced_letters
@@ -18,6 +17,7 @@ _SENTENCE = re.compile(r"\S\s+\S|[^\W\d][.?!]$")
 _LETTER = re.compile(r"[^\W\d_]")
 _CODE = re.compile(r"-|[a-zA-Z_]+[-_]?\d[\w-]*|\d+\.\d\d+", re.ASCII)
 _SPEAKER_CODE = re.compile(r"(spk|speaker)_?\d+ ", re.IGNORECASE)
+_LIKELY_LABELS = re.compile(r"label|annot|class|categor|tags|emotion|gender|genre|speaker|spk|lang|protocol|truth")
 _JUDGED_CELLS = 20
 _FIELDS = Doubt("several fields in one column")
 
@@ -106,7 +106,7 @@ def _reads_as_sentences(cells: Values) -> bool:
 
 
 def _are_two_spellings(columns: Columns, values: list[Values], first: int, second: int) -> bool:
-    if columns.has_header and [columns.names[first], columns.names[second]] != ["original", "clean"]:  # M-AILABS
+    if columns.has_header:
         return False
     one, other = (Counter(re.findall(r"[^\W\d]+", " ".join(values[column]).lower())) for column in (first, second))
     return (one & other).total() * 2 > min(one.total(), other.total())
@@ -146,7 +146,7 @@ def _doubt_about_short_texts(table: Table, columns: Columns, cells: list[str], i
     if all(" " in cell and cell.istitle() for cell in cells) and not are_commands(" ".join(judged).split()):
         return Doubt("names or titles")
     repeat = len(distinct) * 2 <= len(cells)
-    if layouts.is_named_like_labels(table.name):
+    if _LIKELY_LABELS.search(name_of(table.name).lower()):
         return CLASS_NAMES if repeat or words <= 1 else None
     return CLASS_NAMES if repeat and len(cells) > 3 and words <= 1 and "".join(distinct).isascii() else None
 

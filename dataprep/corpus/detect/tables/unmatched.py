@@ -2,20 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from dataprep.corpus.context import Context
+from msgspec.structs import replace
+
+from dataprep.corpus.context import Context, CorpusFile
+from dataprep.corpus.detect.proposals import Proposal, Question
 from dataprep.corpus.detect.tables.column_names import role_of_name
 from dataprep.corpus.detect.tables.header import find_header
-from dataprep.corpus.detect.tables.questions import OpenChoice, column_setting, exclude_setting
-from dataprep.corpus.detect.tables.records import Cells, Columns, Reading, Table
+from dataprep.corpus.detect.tables.questions import column_setting, exclude_setting
+from dataprep.corpus.detect.tables.records import Columns, Reading, Table
 from dataprep.corpus.detect.tables.roles import choose_columns
+from dataprep.corpus.detect.tables.statement import layout_for
 from dataprep.corpus.matching import AudioIndex
 from dataprep.corpus.paths import any_within, folder_of, has_audio_extension, within
-from dataprep.corpus.readers.rows import claim_rows
-from dataprep.corpus.records import UnreadableTranscript
-from dataprep.errors import UsageError
+from dataprep.corpus.readers.delimited import Cells
 from dataprep.settings.schema import TranscriptSettings
 
 _ID = re.compile(r"(?=.*\d)[\w./\\-]{2,}")
@@ -51,10 +53,8 @@ def _as_unmatched(table: Table, reading: Reading) -> Unmatched | None:
         return None
     only_header_tells = not with_keys and roles & {"audio", "id"}
     is_key = bool if only_header_tells else looks_like_key
-    try:
-        columns = choose_columns(table, reading, sample, is_key, TranscriptSettings())
-    except OpenChoice:
-        columns = None
+    columns = choose_columns(table, reading, sample, is_key, TranscriptSettings())
+    columns = None if columns and columns.audio_candidates else columns
     has_text = columns is not None and "text" in columns.roles and columns.doubt is None
     if "text" not in roles and not has_text:
         return None
@@ -75,43 +75,39 @@ def _is_surely_transcripts(names: list[str], columns: Columns | None, rows: list
     return are_files and (is_called_text or names == ["key", "value"])
 
 
-def account_for_unmatched(unmatched: list[Unmatched], context: Context) -> None:
+def account_for_unmatched(
+    unmatched: list[Unmatched], used_fields: set[str], questions: list[Question], context: Context
+) -> Iterator[tuple[CorpusFile, Proposal]]:
     """Beside audio that has no other transcripts, such a table is a mistake. Otherwise its audio is missing."""
-    if not unmatched:
-        return
-    findings = context.findings
     all_audio = context.index.files
-    transcribed_folders = sorted(set(map(folder_of, findings.transcribed())))
+    transcribed_folders = sorted(set(map(folder_of, context.findings.transcribed()))) if unmatched else []
     for likely in unmatched:
-        table, columns = likely.table, likely.columns
-        nearby = within(all_audio, table.folder) or ([] if transcribed_folders else all_audio)
-        is_like_a_used_table = columns is not None and columns.describe(table) in findings.uses
-        is_explained = is_like_a_used_table or context.index.find_excluded(likely.example, table.folder)
-        if nearby and not is_explained and not any_within(transcribed_folders, table.folder):
-            raise matches_nothing(likely, nearby, context)
-        if columns:
-            try:
-                claim_rows(table, likely.reading, columns, context)
-            except UnreadableTranscript as error:
-                findings.reject(table.name, "unreadable_transcript", str(error))
-        else:
-            findings.note(f"{table.name} has text, but names none of the audio: it was passed over.")
+        file = likely.table.file
+        layout = layout_for(likely.table, likely.reading, likely.columns) if likely.columns else None
+        nearby = within(all_audio, file.folder) or ([] if transcribed_folders else all_audio)
+        is_like_a_used_table = layout is not None and str(layout.fields) in used_fields
+        is_explained = is_like_a_used_table or context.index.find_excluded(likely.example, file.folder)
+        if nearby and not is_explained and not any_within(transcribed_folders, file.folder):
+            questions.append(matches_nothing(likely, nearby))
+        elif layout:
+            yield file, Proposal(layout)
 
 
-def matches_nothing(unmatched: Unmatched, audio: Sequence[str], context: Context) -> UsageError:
-    table = unmatched.table
+def matches_nothing(unmatched: Unmatched, audio: Sequence[str]) -> Question:
+    table, columns = unmatched.table, unmatched.columns
+    context = table.file.context
     titles = [name for name in unmatched.names if name] or [str(n + 1) for n in range(len(unmatched.names))]
     example = f" It has {unmatched.example!r} where the audio has names like {audio[0]!r}." if audio else ""
     remedies = ["Correct the names"]
     if setting := _audio_column_that_works(unmatched, context):
         remedies = [f"Its numbers match if leading zeros do not count: add {setting}"]
-    if not table.named:
+    if not table.file.is_named:
         exclude = exclude_setting(table.name, context)
         remedies.append(f"pass it over with {exclude}" if exclude else "move it out of the folder")
-    return UsageError(
-        f"{table.name} has no column that names the audio files (columns: {', '.join(titles)}).{example}\n"
-        + ", or ".join(remedies)
-    )
+    message = f"{table.name} has no column that names the audio files (columns: {', '.join(titles)}).{example}\n"
+    # Perhaps the names are only a part of the files' names.
+    layout = layout_for(table, unmatched.reading, columns) if columns else unmatched.reading.layout
+    return Question(table.name, message + ", or ".join(remedies), [replace(layout, audio="*{audio}*")])
 
 
 def _audio_column_that_works(unmatched: Unmatched, context: Context) -> str | None:
@@ -122,6 +118,6 @@ def _audio_column_that_works(unmatched: Unmatched, context: Context) -> str | No
         column
         for row in rows
         for column, cell in enumerate(row[: len(unmatched.names)])
-        if index.knows(cell, unmatched.table.folder)
+        if index.knows(cell, unmatched.table.file.folder)
     )
     return column_setting("audio", unmatched.names, matches.most_common(1)[0][0]) if matches else None

@@ -2,19 +2,16 @@
 
 import html
 import re
-from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from dataprep.corpus.readers.timed.cues import Cue, TimedText
-from dataprep.corpus.text.annotation import SPEAKER_TAG
+from dataprep.corpus.readers.timed.cues import Cue
 
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s++([^<>]++)>")
 _RUBY_READING = re.compile(r"<(r[tp])(?:[.\s][^<>]*+)?>(?:[^<]|<(?!/?r))*+(?:</\1>)?", re.IGNORECASE)
 _MARKUP = re.compile(r"</?(?:[ibucsv]|font|lang|ruby|rb|rtc|span)(?:[.\s][^<>]*+)?>|<[\d:.]++>|\{\\[^{}]*+\}", re.I)
 _SIGN_OF_MARKUP = re.compile(r"[<>{&\[]")
 _TURN_MARK = re.compile(r"^>>+\s*|\s?\[SPEAKER_TURN\]")
-_NAME_TAG = re.compile(r"\[([^\[\]]{1,40})\]:\s*|([^\W\d_][\w'’.-]{0,20}(?: [\w'’.-]{1,20}){0,2}):\s+")
 _FLASH_SECONDS = 0.05  # a rolling caption shows the finished line once more, for a moment
 _TOUCHING_SECONDS = 0.05
 _LONGEST_SCROLL = 10  # seconds between two captions, after which the screen has been cleared
@@ -34,21 +31,15 @@ class Caption:
         return 0.0 if self.start is None or self.end is None else self.end - self.start
 
 
-def spoken_cues(captions: list[Caption]) -> TimedText:
+def spoken_cues(captions: list[Caption], remove_repeats: bool) -> list[Cue]:
     for caption in captions:
         _remove_markup(caption)
-    timed = TimedText(clock="container")
-    good = []
-    for caption in captions:
-        if caption.seconds <= 0:
-            timed.add(None, None, " ".join(caption.lines), line=caption.line)
-        elif caption.lines:
-            good.append(caption)
-    good = _without_repeated_lines(_with_growing_joined(_with_highlights_joined(good)))
-    for caption in good:
-        timed.add(caption.start, caption.end, " ".join(caption.lines), line=caption.line, speaker=caption.speaker)
-    timed.cues = with_speakers_from_tags(_ended_by_the_next(timed.cues))
-    return timed
+    bad = [caption for caption in captions if caption.seconds <= 0]
+    good = [caption for caption in captions if caption.seconds > 0 and caption.lines]
+    if remove_repeats:
+        good = _without_repeated_lines(_with_growing_joined(_with_highlights_joined(good)))
+        _end_lingering([caption for caption in good if caption.lines])
+    return [Cue(one.line, one.start, one.end, " ".join(one.lines), one.speaker) for one in bad + good if one.lines]
 
 
 def _remove_markup(caption: Caption) -> None:
@@ -136,42 +127,14 @@ def _repeated_lines(earlier: Caption, later: Caption) -> int:
     return next((count for count in range(most, 0, -1) if earlier.lines[-count:] == later.lines[:count]), 0)
 
 
-def _ended_by_the_next(cues: list[Cue]) -> list[Cue]:
+def _end_lingering(captions: list[Caption]) -> None:
     """Where two lines share the screen, each stays until the one after next begins. Its speech ends sooner."""
-    triples = list(zip(cues, cues[1:], cues[2:], strict=False))
+    spans = [(caption.start or 0, caption.end or 0) for caption in captions]
+    triples = list(zip(spans, spans[1:], spans[2:], strict=False))
     lingering = sum(
-        first.start < second.start < first.end and abs(first.end - third.start) < _TOUCHING_SECONDS
-        for first, second, third in triples
+        start < second[0] < end and abs(end - third[0]) < _TOUCHING_SECONDS for (start, end), second, third in triples
     )
-    if lingering * 2 < len(triples) or not lingering or len({cue.speaker for cue in cues}) > 1:
-        return cues
-    ended = [
-        cue._replace(end=later.start) if cue.start < later.start < cue.end else cue for cue, later in pairwise(cues)
-    ]
-    return [*ended, cues[-1]]
-
-
-def with_speakers_from_tags(cues: list[Cue]) -> list[Cue]:
-    """Take `[SPEAKER_00]:` and `Ana:` from the start of the text. `Note: it rains` is speech, unless it is a habit."""
-    if not any(":" in cue.text or cue.text[0] in "[(" for cue in cues):
-        return cues
-    tags = [SPEAKER_TAG.match(cue.text) or _NAME_TAG.match(cue.text) for cue in cues]
-    names = [tag and (tag[1] or tag[2]) for tag in tags]
-    counts = Counter(name for name in names if name and (SPEAKER_TAG.match(name + ":") or _is_written_as_a_name(name)))
-    is_habit = len(cues) > 1 and counts.total() * 2 > len(cues)
-    tagged = []
-    for cue, tag, name in zip(cues, tags, names, strict=True):
-        if tag and name and (text := cue.text[tag.end() :]):
-            # One `OK:` or `PS:` is a word. Speakers in capitals come in company, and start sentences.
-            is_in_capitals = name.isupper() and not text.isupper() and counts.total() > 1
-            is_in_capitals &= counts[name] > 1 or is_habit or not text[0].islower()
-            is_set_off = tag.re is SPEAKER_TAG or tag[1] or is_in_capitals
-            if is_set_off or (name in counts and (is_habit or counts[name] > 2)):
-                cue = cue._replace(text=text, speaker=name)
-        tagged.append(cue)
-    return tagged
-
-
-def _is_written_as_a_name(name: str) -> bool:
-    words = name.split()
-    return not words[0][0].islower() and not words[-1][0].islower() if len(words) > 1 else bool(words)
+    if lingering and lingering * 2 >= len(triples) and len({caption.speaker for caption in captions}) == 1:
+        for caption, ((start, end), (next_start, _)) in zip(captions, pairwise(spans), strict=False):
+            if start < next_start < end:
+                caption.end = next_start

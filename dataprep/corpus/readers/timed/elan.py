@@ -3,9 +3,8 @@
 import re
 from xml.etree import ElementTree
 
-from dataprep.corpus.detect.tiers import Tier, choose_tiers
-from dataprep.corpus.readers.timed.cues import TimedText
-from dataprep.corpus.records import UnreadableTranscript
+from dataprep.corpus.readers.markup import parse_xml
+from dataprep.corpus.readers.timed.cues import Cue
 from dataprep.corpus.times import parse_seconds
 
 Span = tuple[float | None, float | None]
@@ -13,27 +12,21 @@ Span = tuple[float | None, float | None]
 _DEEPEST_TIER = 10
 
 
-def parse_eaf(content: str) -> TimedText:
-    if "<!ENTITY" in content:  # they can make a small file huge, and ELAN writes none
-        raise UnreadableTranscript("it defines XML entities; save it again with ELAN")
-    try:
-        document = ElementTree.fromstring(re.sub(r"^\s*<\?xml[^>]*>", "", content))
-    except ElementTree.ParseError as error:
-        raise UnreadableTranscript(f"it is not valid XML: {error}; save it again with ELAN") from None
+def parse_eaf(content: str) -> list[Cue]:
+    document = parse_xml(content)
     spans = _spans(document)
     lines = _line_of_each_annotation(content)
-    tiers = []
-    for element in document.iter("TIER"):
-        tier = Tier(element.get("TIER_ID", ""), element.get("PARTICIPANT"))
-        annotations = element.findall("ANNOTATION/*")
+    cues = []
+    for tier in document.iter("TIER"):
+        annotations = tier.findall("ANNOTATION/*")
         times = [spans.get(annotation.get("ANNOTATION_ID", ""), (None, None)) for annotation in annotations]
-        if element.get("PARENT_REF") and len(set(times)) < len(times):
+        if tier.get("PARENT_REF") and len(set(times)) < len(times):
             continue  # it divides its parent's annotations into words or morphemes
         for annotation, (start, end) in zip(annotations, times, strict=True):
             line = lines.get(annotation.get("ANNOTATION_ID", ""), 1)
-            tier.timed.add(start, end, annotation.findtext("ANNOTATION_VALUE", ""), line=line)
-        tiers.append(tier)
-    return choose_tiers(tiers)
+            if text := annotation.findtext("ANNOTATION_VALUE", "").strip():
+                cues.append(Cue(line, start, end, text, tier.get("PARTICIPANT"), tier.get("TIER_ID", "")))
+    return cues
 
 
 def _spans(document: ElementTree.Element) -> dict[str, Span]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from dataprep.corpus.readers.timed.captions import Caption, spoken_cues
-from dataprep.corpus.readers.timed.cues import TimedText
+from dataprep.corpus.readers.timed.cues import Cue
 from dataprep.corpus.records import UnreadableTranscript
 from dataprep.corpus.times import parse_seconds
 
@@ -16,6 +16,7 @@ _TIMING = re.compile(rf"(\S{{0,30}}?)\s{{0,9}}(?:{_ARROW})\s*+(\S*+)\s*+(.*)")
 _TWO_CLOCKS = re.compile(rf"({_CLOCK})[-‐–—−>,\s]++({_CLOCK})")
 _START_OF_TIMING = re.compile(rf"{_CLOCK}(?!\S)|\d\d:\d\d:\d\d?[.,]\d")
 _CUE_SETTINGS = re.compile(r"(?:[A-Za-z]\w*+:\S++\s*+)*")
+_DIRECTION_MARKS = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _VTT_COMMENT = re.compile(r"(?:NOTE|STYLE|REGION)(?!\S)|WEBVTT")
 
 Line = tuple[int, str]  # its number, and its text without spaces around it
@@ -27,14 +28,15 @@ def looks_like_subtitles(lines: list[str]) -> bool:
     return any(found and ":" in found[0] and found[1][:1].isdigit() and not found[2] for found in timings)
 
 
-def parse_subtitles(content: str) -> TimedText:
+def parse_subtitles(content: str, remove_repeats: bool = True) -> list[Cue]:
     is_vtt = content.lstrip().startswith("WEBVTT")
+    content = re.sub(rf"(?m)^{_DIRECTION_MARKS.pattern}+(\d+)$", r"\1", content)
     lines = [(number, line.strip()) for number, line in enumerate(content.split("\n"), start=1)]
     timings = {place: timing for place, (_, line) in enumerate(lines) if line and (timing := _timing(line))}
     if not timings:
         if content.strip() and not is_vtt:
             raise UnreadableTranscript("it has no lines such as 00:00:01,000 --> 00:00:02,000; export it again")
-        return TimedText()
+        return []
     places = list(timings)
     before, number = _without_next_name(lines[: places[0]], previous="0", is_vtt=is_vtt)
     captions = [_without_times(block) for block in _blocks(before) if block[0][1].isdecimal() and block[1:]]
@@ -49,13 +51,14 @@ def parse_subtitles(content: str) -> TimedText:
             text.insert(0, rest)
         captions.append(Caption(lines[place][0], _seconds(start), _seconds(end), text))
         captions += map(_without_times, strays)
-    return spoken_cues(captions)
+    return spoken_cues(captions, remove_repeats)
 
 
 def _timing(line: str) -> tuple[str, str, str] | None:
     """The start, the end and what follows them, if the line is meant to give a cue's times. They may be garbled."""
     if ":" not in line and "-->" not in line:
         return None
+    line = line if line.isascii() else _DIRECTION_MARKS.sub("", line)
     if found := _TWO_CLOCKS.fullmatch(line):
         return found[1], found[2], ""
     if found := _TIMING.fullmatch(line):
@@ -133,10 +136,10 @@ def _without_times(block: list[Line]) -> Caption:
     return Caption(block[0][0], start=None, end=None, lines=[line for _, line in block])
 
 
-def parse_ass(content: str) -> TimedText:
+def parse_ass(content: str, remove_repeats: bool = True) -> list[Cue]:
     if "[events]" not in content.lower():
         raise UnreadableTranscript("it has no [Events] section; export it again")
-    return spoken_cues(sorted(_dialogue(content), key=lambda caption: caption.start or 0))
+    return spoken_cues(sorted(_dialogue(content), key=lambda caption: caption.start or 0), remove_repeats)
 
 
 def _dialogue(content: str) -> Iterator[Caption]:

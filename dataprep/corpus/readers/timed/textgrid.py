@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dataprep.corpus.detect.tiers import Tier, choose_tiers
-from dataprep.corpus.readers.timed.cues import TimedText
+from dataprep.corpus.readers.timed.cues import Cue
 from dataprep.corpus.records import UnreadableTranscript
 from dataprep.corpus.times import parse_seconds
 
@@ -21,10 +20,10 @@ class _Value(NamedTuple):
     is_text: bool
 
 
-def parse_textgrid(content: str) -> TimedText:
+def parse_textgrid(content: str) -> list[Cue]:
     if "TextGrid" not in content[:200] or "chronological" in content[:200]:
         raise UnreadableTranscript("it is not a TextGrid in text form; in Praat, choose Save as text file")
-    tiers: list[Tier] = []
+    cues = []
     tier = None
     times: list[_Value] = []
     values = _values([line.strip() for line in content.split("\n")])
@@ -34,19 +33,16 @@ def parse_textgrid(content: str) -> TimedText:
             continue
         if value.content in ("IntervalTier", "TextTier"):
             name = next(values, value).content
-            tier = Tier(name) if value.content == "IntervalTier" else None  # points have no length
-            tiers += [tier] if tier else []
+            tier = name if value.content == "IntervalTier" else None  # points have no length
             for _ in range(_TIER_FIELDS):
                 next(values, None)
-        elif tier:
+        elif tier is not None and value.content.strip():
             start, end = [parse_seconds(time.content) for time in times] if len(times) == 2 else [None, None]
-            tier.timed.add(start, end, value.content, line=value.line)
+            cues.append(Cue(value.line, start, end, value.content, tier=tier))
         times = []
-    if tier and times:  # the file is cut off
-        tier.timed.add(None, None, " ".join(time.content for time in times), line=times[0].line)
-    timed = choose_tiers(tiers)
-    timed.clock = "samples"
-    return timed
+    if tier is not None and times:  # the file is cut off
+        cues.append(Cue(times[0].line, None, None, " ".join(time.content for time in times), tier=tier))
+    return cues
 
 
 def _values(lines: list[str]) -> Iterator[_Value]:

@@ -1,0 +1,178 @@
+"""A layout says which files to read, and how. The user states it, or the detector proposes it."""
+
+import codecs
+import re
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from dataprep.corpus.pattern import PathPattern, path_pattern
+from dataprep.corpus.records import Clock
+from dataprep.errors import UsageError, suggestion
+from dataprep.sources.pcm import Pcm, SampleType
+
+Column = str | Annotated[int, Meta(ge=1)]  # a name, or a number from 1
+Rate = Annotated[float, Meta(gt=0, le=1e9)]
+Rank = Literal["sidecar", "table", "subtitles", "guess", "words", "turns"]
+Removal = Literal["annotation", "own name", "names", "repeats", "overlaps", "silences"]
+
+TIMES = ("start", "end", "duration")
+ROLES = (*"audio id text raw text_file speaker tier channel label split language withdrawn".split(), *TIMES)
+SUBTITLES = ("srt", "vtt", "sbv", "ass", "ssa")
+TIMED_FORMATS = dict.fromkeys(SUBTITLES, "subtitles") | {"textgrid": "textgrid", "eaf": "elan"}  # by extension
+SIDECARS = ("txt", "trn", "lab", *TIMED_FORMATS)
+
+_ROW_KEYS = """encoding fields values extract replace only skip reject extra audio ignore_zeros units_per_second clock
+    first_channel words pause remove screen suspect rank """
+_CELL_KEYS = _ROW_KEYS + "header columns skip_rows lenient "
+# Each format, with the keys that mean something to it.
+FORMATS = {
+    "table": _CELL_KEYS + "delimiter quoting comment",
+    "sheet": _CELL_KEYS + "sheet",
+    "json": _CELL_KEYS + "records each",
+    "lines": _ROW_KEYS + "pattern continuation comment skip_rows lenient header",
+    "xml": _ROW_KEYS + "records",
+    **dict.fromkeys("text parquet subtitles textgrid elan lhotse label-studio fairseq python".split(), _ROW_KEYS),
+    "kaldi": "encoding values remove screen",
+    "audio": "path values replace",
+    "pcm": "sample_rate sample_type channels",
+}
+_NEEDED_KEYS = {
+    "table": ["delimiter", "fields"],
+    "sheet": ["fields"],
+    "json": ["fields"],
+    "parquet": ["fields"],
+    "lines": ["pattern"],
+    "xml": ["records", "fields"],
+    "pcm": ["sample_rate"],
+}
+
+
+class Layout(Struct, frozen=True, eq=False, omit_defaults=True):
+    """docs/layouts.md describes each key. They are in the order in which they are printed."""
+
+    name: str = ""
+    files: str | list[str] = "*"
+    exclude: str | list[str] = []
+    format: str = ""
+    use: str = ""
+    path: str = ""
+    encoding: str | None = None
+    sheet: str | None = None
+    delimiter: str = ""
+    quoting: bool = True
+    pattern: str = ""
+    continuation: str = ""
+    comment: str | list[str] = []
+    skip_rows: Annotated[int, Meta(ge=0)] = 0
+    header: bool = True
+    columns: list[str] | Annotated[int, Meta(ge=1, le=100_000)] | None = None
+    lenient: bool = False
+    records: str = ""
+    each: str = ""
+    fields: dict[str, Column] = {}
+    extract: dict[str, str | list[str]] = {}
+    values: dict[str, str] = {}
+    replace: dict[str, dict[str, str]] = {}
+    only: dict[str, str] = {}
+    skip: dict[str, str] = {}
+    reject: dict[str, str] = {}
+    extra: bool = True
+    audio: str | list[str] = []
+    ignore_zeros: bool = False
+    units_per_second: Rate | dict[str, Rate] = 1.0
+    clock: Clock | None = None
+    first_channel: Annotated[int, Meta(ge=0)] = 0
+    words: bool = False
+    pause: Annotated[float, Meta(ge=0)] = 0.7
+    remove: list[Removal] = []
+    screen: bool | Literal["except classes"] = False
+    suspect: str = ""
+    rank: Rank | None = None
+    sample_rate: int = 0
+    sample_type: SampleType = "s16le"
+    channels: int = 1
+
+    @property
+    def is_for_audio(self) -> bool:
+        return self.format in ("audio", "pcm")
+
+    @property
+    def pcm(self) -> Pcm:
+        return Pcm(self.sample_rate, self.sample_type, self.channels)
+
+    def match(self, path: str) -> dict[str, str] | None:
+        """What the braces in `files` stand for, or None if this layout is not for the path."""
+        for pattern in listed(self.files):
+            if (fields := path_pattern(pattern).fields(path)) is not None:
+                is_excluded = any(path_pattern(other).fields(path) is not None for other in listed(self.exclude))
+                return None if is_excluded else fields
+        return None
+
+
+def listed(value: str | list[str]) -> list[str]:
+    return [value] if isinstance(value, str) else value
+
+
+def stated_layouts(tables: Sequence[dict[str, Any]]) -> list[Layout]:
+    layouts = []
+    for number, table in enumerate(tables, start=1):
+        try:
+            layouts.append(_checked(table))
+        except ValueError as error:
+            problem = re.sub(r"(.*) - at `\$\.(.*?)`.*", r"\2: \1.", str(error))
+            title = f"layout {number} ({table['files']})" if "files" in table else f"layout {number}"
+            raise UsageError(f"{title}: {problem} See docs/layouts.md, or start from `dataprep layout DATA`.") from None
+    return layouts
+
+
+def _checked(table: dict[str, Any]) -> Layout:
+    for key in table:
+        if key not in Layout.__struct_fields__:
+            raise ValueError(f"there is no key {key!r}. {suggestion(key, Layout.__struct_fields__)}")
+    layout = msgspec.convert({"format": "python"} | table if "use" in table else table, Layout)
+    if layout.format not in FORMATS or (layout.format == "python") != bool(layout.use):
+        raise ValueError(f"it needs one `format`, or `use`. {suggestion(layout.format, FORMATS.keys() - {'python'})}")
+    for key in ["path" if layout.path else "files", *_NEEDED_KEYS.get(layout.format, [])]:
+        if not table.get(key):
+            raise ValueError(f"it needs the key `{key}`.")
+    for key in table.keys() - {"name", "files", "exclude", "format", "use", *FORMATS[layout.format].split()}:
+        raise ValueError(f"the format {layout.format} has no use for `{key}`. Remove it.")
+    for key in ("fields", "values", "replace"):
+        for role in table.get(key, ()):
+            if role not in ROLES and not role.startswith("extra_"):
+                raise ValueError(f"{key}.{role} is no field. {suggestion(role, ROLES)} Name your own extra_{role}.")
+    if isinstance(layout.units_per_second, dict) and not layout.units_per_second.keys() <= set(TIMES):
+        raise ValueError("units_per_second is one number, or a table with one for start, end or duration.")
+    _check_languages(layout)
+    return layout
+
+
+def _check_languages(layout: Layout) -> None:
+    """A layout holds patterns, regular expressions and paths into documents. Each must compile."""
+    import jmespath
+
+    trials: list[tuple[str, Any, Sequence[Any]]] = [
+        ("files", PathPattern, listed(layout.files)),
+        ("exclude", PathPattern, listed(layout.exclude)),
+        ("audio", lambda pattern: PathPattern(pattern, is_given=True), listed(layout.audio)),
+        ("encoding", lambda name: b"a".decode(codecs.lookup(name).name, "ignore"), [layout.encoding]),
+        ("records", jmespath.compile, [layout.records] if layout.format == "json" else []),
+        ("sample_rate", lambda _: layout.pcm, [layout.sample_rate]),
+        ("extract", re.compile, [regex for regexes in layout.extract.values() for regex in listed(regexes)]),
+        (
+            "replace",
+            lambda pair: re.sub(pair[0], pair[1], ""),
+            [pair for to in layout.replace.values() for pair in to.items()],
+        ),
+        *((key, re.compile, [getattr(layout, key)]) for key in ("path", "pattern", "continuation")),
+        *((key, re.compile, list(getattr(layout, key).values())) for key in ("only", "skip", "reject")),
+    ]
+    for key, attempt, values in trials:
+        for value in filter(None, values):
+            try:
+                attempt(value)
+            except (ValueError, LookupError, re.error) as error:
+                raise ValueError(f"{key}: {value!r} cannot be used: {str(error).splitlines()[0]}.") from None

@@ -1,0 +1,277 @@
+"""Turns and words: the same talk as each format and service writes it."""
+
+import gzip
+import io
+import json
+import random
+import tarfile
+
+import numpy as np
+import pytest
+
+from dataprep import DataprepError
+from tests.corpus.damage import damaged
+
+STEREO = np.zeros((80, 2))
+TURNS = [(0.0, 1.0, "Good day.", 0), (1.0, 2.0, "So long", 1), (2.0, 3.0, "Come back!", 0)]
+
+
+def words(turns):
+    return [
+        (start + n * (end - start) / len(parts), start + (n + 1) * (end - start) / len(parts), word, who)
+        for start, end, text, who in turns
+        for parts in [text.split()]
+        for n, word in enumerate(parts)
+    ]
+
+
+def lines(form, rows):
+    return "".join(
+        form.format(s=s, e=e, d=e - s, t=t, w=w, ms=round(s * 1e3), me=round(e * 1e3)) + "\n" for s, e, t, w in rows
+    )
+
+
+def amazon_items(rows, **more):
+    items = []
+    for start, end, word, _ in rows:
+        said = word.rstrip(".!")
+        items.append({"start_time": str(start), "end_time": str(end), "alternatives": [{"content": said}]} | more)
+        items += [{"type": "punctuation", "alternatives": [{"content": word[-1]}]} | more] * (said != word)
+    return items
+
+
+def google_words(rows, speakers=False):
+    return [
+        {"startTime": f"{s}s", "endTime": f"{e}s", "word": t} | ({"speakerTag": w + 1} if speakers else {})
+        for s, e, t, w in rows
+    ]
+
+
+def deepgram_words(rows):
+    return [{"start": s, "end": e, "word": t.lower(), "punctuated_word": t} for s, e, t, _ in rows]
+
+
+def with_speakers(turns):
+    """Each form, with its name for speaker 0 and for speaker 1."""
+    each = words(turns)
+    labels = [{"items": [{"start_time": str(s), "speaker_label": f"spk_{w}"}]} for s, _, _, w in each]
+    diarized = [word | {"speaker": row[3]} for word, row in zip(deepgram_words(each), each, strict=True)]
+    documents = {
+        "amazon": ({"results": {"speaker_labels": {"segments": labels}, "items": amazon_items(each)}}, "spk_0 spk_1"),
+        "amazon segments": (
+            {
+                "results": {
+                    "audio_segments": [
+                        {"start_time": s, "end_time": e, "transcript": t, "speaker_label": f"spk_{w}"}
+                        for s, e, t, w in turns
+                    ]
+                }
+            },
+            "spk_0 spk_1",
+        ),
+        "assemblyai": (
+            {
+                "audio_url": "x",
+                "utterances": [
+                    {"start": s * 1000, "end": e * 1000, "text": t, "speaker": "AB"[w]} for s, e, t, w in turns
+                ],
+            },
+            "A B",
+        ),
+        "azure": (
+            {
+                "durationInTicks": 1,
+                "recognizedPhrases": [
+                    {
+                        "recognitionStatus": "Success",
+                        "speaker": w + 1,
+                        "offsetInTicks": s * 1e7,
+                        "durationInTicks": (e - s) * 1e7,
+                        "nBest": [{"display": t}],
+                    }
+                    for s, e, t, w in turns
+                ],
+            },
+            "1 2",
+        ),
+        "azure fast": (
+            {
+                "combinedPhrases": [],
+                "phrases": [
+                    {
+                        "speaker": w + 1,
+                        "offsetMilliseconds": s * 1000,
+                        "durationMilliseconds": (e - s) * 1000,
+                        "text": t,
+                    }
+                    for s, e, t, w in turns
+                ],
+            },
+            "1 2",
+        ),
+        "deepgram": ({"results": {"channels": [{"alternatives": [{"transcript": "all", "words": diarized}]}]}}, "0 1"),
+        "elevenlabs": (
+            {
+                "text": "all",
+                "words": [
+                    {"text": text, "type": kind, "start": s, "end": e, "speaker_id": f"speaker_{w}"}
+                    for s, e, t, w in each
+                    for text, kind in [(t, "word"), (" ", "spacing")]
+                ],
+            },
+            "speaker_0 speaker_1",
+        ),
+        "google": (
+            {
+                "results": [
+                    {"alternatives": [{"transcript": "all", "words": google_words(each)}]},
+                    {"alternatives": [{"words": google_words(each, speakers=True)}]},
+                ]
+            },
+            "1 2",
+        ),
+        "rev": (
+            {
+                "monologues": [
+                    {"speaker": w, "elements": [{"value": t, "ts": s, "end_ts": e}, {"value": " "}]}
+                    for s, e, t, w in each
+                ]
+            },
+            "0 1",
+        ),
+        "speechmatics": (
+            {
+                "format": "2.9",
+                "results": [
+                    {"start_time": s, "end_time": e, "alternatives": [{"content": t, "speaker": f"S{w + 1}"}]}
+                    for s, e, t, w in each
+                ],
+            },
+            "S1 S2",
+        ),
+    }
+    forms = {name: ("talk.json", json.dumps(document), names) for name, (document, names) in documents.items()}
+    zoom = "00:00:{s:06.3f} --> 00:00:{e:06.3f}\nkim’s_pad#{w}: {t}\n"
+    return forms | {
+        "ctm": ("all.ctm", ";; words\n" + lines("talk 1 {s} {d} {t} 0.9 lex s{w}", each), "s0 s1"),
+        "chat": (
+            "talk.cha",
+            "@Begin\n@Comment:\tso\n\ton\n" + lines("*P{w}:\t{t}\n\t\x15{ms}_{me}\x15\n%com:\tnods", turns),
+            "P0 P1",
+        ),
+        "zoom": ("talk.transcript.vtt", "WEBVTT\n\n" + lines(zoom, turns), "kim’s_pad#0 kim’s_pad#1"),
+    }
+
+
+def said(corpus, last="speaker"):
+    clips = corpus.clips.values()
+    return [(round(clip.start, 3), round(clip.end, 3), clip.text, getattr(clip, last)) for clip in clips]
+
+
+@pytest.mark.parametrize("form", with_speakers(TURNS))
+def test_written_turns_are_read_back(read, form):
+    chance = random.Random(form)
+    for turns in [TURNS, *(random_turns(chance) for _ in range(3))]:
+        name, content, speakers = with_speakers(turns)[form]
+        corpus = read({"talk.wav": 300, name: content})
+        assert (said(corpus), corpus.reasons) == ([(s, e, t, speakers.split()[w]) for s, e, t, w in turns], [])
+
+
+def random_turns(chance):
+    times = sorted(chance.sample(range(20), 8))
+    texts = (" ".join(chance.choices(["Well", "it's", "café", "日本", "7"], k=chance.choice([2, 4]))) for _ in times)
+    return [(s / 2, e / 2, next(texts), n % 2) for n, (s, e) in enumerate(zip(times[::2], times[1::2], strict=True))]
+
+
+@pytest.mark.parametrize("form", with_speakers(TURNS))
+def test_damaged_files_give_sound_clips_or_a_message(read_once, form):
+    chance = random.Random(form)
+    name, content, _ = with_speakers(TURNS)[form]
+    for _ in range(15):
+        try:
+            corpus = read_once({"talk.wav": b"", name: damaged(content, chance)})
+        except DataprepError as error:
+            assert name in str(error)
+        else:
+            assert all(clip.end is None or 0 <= (clip.start or 0) <= clip.end for clip in corpus.clips.values())
+
+
+SIDES = [words(turn for turn in TURNS if turn[3] == side) for side in (0, 1)]
+
+
+@pytest.mark.parametrize(
+    "results",
+    [
+        {
+            "channel_labels": {
+                "channels": [{"channel_label": f"ch_{n}", "items": amazon_items(side)} for n, side in enumerate(SIDES)]
+            }
+        },
+        [{"channelTag": n + 1, "alternatives": [{"words": google_words(side)}]} for n, side in enumerate(SIDES)],
+        {"channels": [{"alternatives": [{"transcript": "all", "words": deepgram_words(side)}]} for side in SIDES]},
+    ],
+    ids=["amazon", "google", "deepgram"],
+)
+def test_each_channel_has_its_own_turns(read, results):
+    document = {"metadata": {"channels": 2}, "results": results}
+    assert said(read({"talk.wav": STEREO, "talk.json": json.dumps(document)}), "channel") == TURNS
+
+
+def test_words_are_cut_at_sentences_and_pauses_and_before_they_grow_too_long(read):
+    spoken = [(0, 1, "Dr.", 0), (1, 2, "Paz.", 0), (2, 3, "so", 0), (4, 5, "then", 0)]
+    spoken += [(second, second + 1, "on", 0) for second in range(5, 40)]
+    corpus = read({"talk.wav": 300, "talk.ctm": lines("utt 1 {s} {d} {t}", spoken)})
+    assert [clip[:2] for clip in said(corpus)] == [(0, 2), (2, 3), (4, 34), (34, 40)]
+
+
+RTTM = "SPKR-INFO talk 1 <NA> <NA> <NA> unknown s0 <NA>\n" + lines(
+    "SPEAKER talk 1 {s} {d} <NA> <NA> s{w} <NA> <NA>", TURNS
+)
+
+
+def test_rttm_gives_clips_by_speaker_and_never_displaces_a_text(read):
+    corpus = read({"talk.wav": STEREO, "turns/all.rttm": RTTM})
+    assert (said(corpus), corpus.reasons) == ([(s, e, None, f"s{w}") for s, e, _, w in TURNS], [])
+    assert read({"talk.txt": "good day"}).texts == {"talk.wav": "good day"}
+
+
+def test_each_of_amis_speakers_has_a_file(read):
+    form = '<w starttime="{s}" endtime="{e}">{t}</w><vocalsound starttime="{e}" endtime="{e}"/>'
+    files = {f"words/M1.{'AB'[n]}.words.xml": f"<root>{lines(form, side)}</root>" for n, side in enumerate(SIDES)}
+    corpus = read({"M1/M1.Mix-Headset.wav": b""} | files)
+    assert said(corpus) == [(s, e, t, "M1-" + "AB"[w]) for s, e, t, w in TURNS]
+
+
+def test_youtubes_captions_end_where_the_next_begins(read):
+    events = [{"tStartMs": 0, "dDurationMs": 9000}]
+    for start, end, text, _ in TURNS:
+        parts = [{"utf8": part} for part in text.partition(" ")]
+        events.append({"tStartMs": start * 1000, "dDurationMs": min(2, 3 - start) * 1000, "segs": parts})
+        events.append({"tStartMs": end * 1000 - 10, "aAppend": 1, "segs": [{"utf8": "\n"}]})
+    corpus = read({"talk.wav": b"", "talk.en.json3": json.dumps({"events": events})})
+    assert (said(corpus, "language"), corpus.reasons) == ([(*turn[:3], "en") for turn in TURNS], [])
+
+
+def test_chats_codes_are_not_spoken(read):
+    chat = "*CHI:\t&-um <I want> [/] I wan(t) (.) ice+cream@c &=laughs [= x] +... \x150_900\x15\n"
+    corpus = read({"a.wav": b"", "a.cha": chat + "*MOT:\tno xxx . \x15900_1900\x15\n*MOT:\tnot timed .\n"})
+    assert [clip.text for clip in corpus.clips.values()] == ["um I want I wan ice cream."]
+    assert corpus.reasons == ["bad_span", "excluded"]
+
+
+def test_shar_stores_each_cut_under_its_id(read):
+    recording = {"id": "long", "sources": [{"type": "shar", "channels": [0], "source": ""}]}
+    supervisions = [
+        {"id": f"s{s}", "start": s, "duration": e - s, "text": t, "speaker": f"s{w}"} for s, e, t, w in TURNS
+    ]
+    cut = {"id": "c0", "start": 0, "channel": 0, "supervisions": supervisions, "recording": recording}
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for name, content in {"c0.flac": b"x", "c0.json": json.dumps(recording).encode()}.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    corpus = read(
+        {"recording.000000.tar": packed.getvalue(), "cuts.000000.jsonl.gz": gzip.compress(json.dumps(cut).encode())}
+    )
+    assert said(corpus) == [(s, e, t, f"s{w}") for s, e, t, w in TURNS]
