@@ -38,7 +38,7 @@ from dataprep.passes.convert.destination import output_stem, source_stem
 from dataprep.passes.convert.run import Convert, converted_recordings
 from dataprep.passes.packs.run import ConvertIntoPacks
 from dataprep.passes.packs.tar import has_pack_name, is_whole_pack
-from dataprep.passes.sequence import choose_stages, notes_of, run_stages
+from dataprep.passes.sequence import choose_stages
 from dataprep.plan import state
 from dataprep.plan.merge.read import clips_of_parts
 from dataprep.plan.stored import StoredPlan
@@ -47,6 +47,7 @@ from dataprep.stages.catch_up import caught_up
 from dataprep.stages.items import Item, in_bundles
 from dataprep.stages.outcome import Outcome
 from dataprep.stages.overview import Overview
+from dataprep.stages.run import notes_of, run_stages
 from dataprep.wording import some
 
 _PUT_BACK = "Put those back, or run `dataprep update OUT` to take DATA as it is now."

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dataprep.errors import UsageError
 from dataprep.execution.scratch import claim_out, scratch_folder
-from dataprep.passes.sequence import Tally, choose_stages, notes_of, run_stages
+from dataprep.passes.sequence import choose_stages
 from dataprep.plan import state
 from dataprep.plan.make import make_plan
 from dataprep.plan.request import Resources, check_device
@@ -13,6 +13,8 @@ from dataprep.publish.summary import Summary, summarize
 from dataprep.publish.write import NothingKept, publish
 from dataprep.stages.items import Stages
 from dataprep.stages.overview import Plan, Request
+from dataprep.stages.run import notes_of, run_stages
+from dataprep.stages.stage import Tally
 
 
 def run_here(request: Request, out: Path, resources: Resources) -> Summary:

@@ -14,7 +14,7 @@ from dataprep.executors.chain import PUBLISH, shared_stages
 from dataprep.executors.local import finish_run, plan_run
 from dataprep.files import taking_turns
 from dataprep.logs import log
-from dataprep.passes.sequence import choose_stages, run_stages
+from dataprep.passes.sequence import choose_stages
 from dataprep.plan import state
 from dataprep.plan.request import Resources, check_device
 from dataprep.plan.stored import DamagedPlan, StoredPlan
@@ -23,6 +23,7 @@ from dataprep.spill.records import RecordFile
 from dataprep.stages.catch_up import are_done, caught_up
 from dataprep.stages.items import Item, Stages
 from dataprep.stages.overview import Plan, Request
+from dataprep.stages.run import run_stages
 from dataprep.stages.values import PassError
 
 _LARGEST_SAMPLE = 4096

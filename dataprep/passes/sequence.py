@@ -1,13 +1,9 @@
-"""The passes of a run, in their order, and taking items through them."""
+"""Which passes there are, and their order in a run."""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from dataprep.audio.measure import MEASURES
-from dataprep.execution.blocks import map_blocks
-from dataprep.execution.journal import ResultFile
-from dataprep.execution.processes import can_fork
 from dataprep.passes.carry import CarryColumns
 from dataprep.passes.convert.run import Convert
 from dataprep.passes.correct import Correct
@@ -15,14 +11,11 @@ from dataprep.passes.listening.model_pass import ModelStage
 from dataprep.passes.packs.run import ConvertIntoPacks
 from dataprep.settings.load import Recipe
 from dataprep.settings.schema import Pipeline
-from dataprep.spill.records import Block, RecordFile, decode_block, encode_block
 from dataprep.stages.corpus_stage import CorpusStage
 from dataprep.stages.declaration import declare, make_pass
-from dataprep.stages.items import Item, Stages, in_batches
+from dataprep.stages.items import Stages
 from dataprep.stages.named import NamedStage
-from dataprep.stages.overview import Declaration, Overview, Plan
-from dataprep.stages.stage import BaseStage, Workshop
-from dataprep.stages.stage import Tally as Tally
+from dataprep.stages.overview import Declaration, Overview
 
 # The passes that `[[passes]]` can name without a module. A new measurement is added here.
 BUILT_IN: dict[str, str] = {}
@@ -77,41 +70,3 @@ def columns_not_made(pipeline: Pipeline) -> dict[str, str]:
     if not listen.words:
         remedies["words"] = "Add --set listen.words=true."
     return remedies
-
-
-def run_stages(stages: Stages, plan: Plan, out: Path, *, scratch: Path, jobs: int | None) -> list[Tally]:
-    """Do whatever the plan's items still need, and replace them with ones that hold all results."""
-    tallies = []
-    for stage in stages:
-        results, tally = stage.do_work(plan.items, Workshop(out, scratch, jobs))
-        plan.items = _with_results(plan.items, stage, results, jobs)
-        tallies.append(tally)
-        del results  # or it would be held beside the next stage's
-    return tallies
-
-
-def _with_results(
-    items: RecordFile[Item], stage: BaseStage, all_results: ResultFile, jobs: int | None
-) -> RecordFile[Item]:
-    finished = RecordFile(Item)
-    if stage.can_apply_in_workers() and can_fork():  # a spawned worker could not open the results
-        all_results.make_index()
-        apply = partial(_apply_to_block, stage, all_results)
-        finished.add_blocks(map_blocks(apply, items.blocks(), records=len(items), jobs=jobs))
-    else:
-        finished.add_blocks(_apply(stage, all_results, batch) for batch in in_batches(items))
-    return finished
-
-
-def _apply_to_block(stage: BaseStage, all_results: ResultFile, block: Block) -> Block:
-    return _apply(stage, all_results, decode_block(block, Item))
-
-
-def _apply(stage: BaseStage, all_results: ResultFile, items: list[Item]) -> Block:
-    stage.apply_to_all(items, all_results)
-    return encode_block(items)
-
-
-def notes_of(stages: Stages) -> Iterator[str]:
-    for stage in stages:
-        yield from stage.notes()

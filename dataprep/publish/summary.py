@@ -9,10 +9,10 @@ from dataprep.dataset.codes import REASONS, WARNINGS, Advice
 from dataprep.dataset.columns import added_columns
 from dataprep.dataset.manifest import REJECTED, REPORT
 from dataprep.passes.convert.run import Convert
-from dataprep.passes.sequence import Tally
 from dataprep.publish.changes import ClipChanges
 from dataprep.publish.write import Publication
 from dataprep.report.remedies import command_on, rejection_remedy, warning_remedy
+from dataprep.stages.stage import Tally
 from dataprep.wording import count, length
 
 
