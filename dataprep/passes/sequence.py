@@ -18,7 +18,7 @@ from dataprep.stages.named import NamedStage
 from dataprep.stages.overview import Declaration, Overview
 
 # The passes that `[[passes]]` can name without a module. A new measurement is added here.
-BUILT_IN: dict[str, str] = {}
+BUILT_IN: dict[str, str] = {"silence": "dataprep.passes.silence:Silence"}
 
 
 def choose_stages(overview: Overview, out: Path, device: str = "auto") -> Stages:
