@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 import soundfile
 
+import dataprep
 from dataprep.audio.read import ReadOptions, read_audio
 from dataprep.audio.records import as_float
 from dataprep.corpus.discover import Stated, list_files
 from dataprep.sources.pcm import Pcm
 from dataprep.sources.source import open_source
-from tests.helpers import build, noise, sndfile_bytes
+from tests.helpers import build, noise, rows, sndfile_bytes
 from tests.sources.files import tar_bytes, wav
 
 SUBTYPES = {"u8": "PCM_U8", "alaw": "ALAW", "mulaw": "ULAW"} | {
@@ -49,3 +50,11 @@ def test_what_is_stated_is_in_the_keys_of_those_files_only(data):
 def test_a_header_wins(data):
     listing = listing_of(build(data, {"a.tar": tar_bytes({"a.pcm": wav(0)})}), Pcm(8000))
     assert listing.source.open(listing.audio["a.tar/a.pcm"]).read() == wav(0)
+
+
+def test_another_rate_converts_only_those_files_again(data, out):
+    build(data, {"a.raw": sndfile_bytes(noise(1), format="RAW", subtype="PCM_16"), "b.wav": wav(0)})
+    for rate, converted, seconds in [(16000, 2, 1), (8000, 1, 2)]:
+        layout = [{"files": "*.raw", "format": "pcm", "sample_rate": rate}]
+        assert dataprep.prepare(data, out, settings={"layout": layout}, jobs=1).converted == converted
+        assert [row["duration"] for row in rows(out)] == [seconds, 0.25]
