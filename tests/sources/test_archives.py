@@ -213,7 +213,9 @@ def test_repair_and_prune(data, out):
     build(data, {"a.tgz": tar_bytes({"clips/0.wav": wav(7), "clips/2.wav": files["clips/2.wav"]}, "gz")})
     dataprep.prepare(archive, out, jobs=1)
     cli("prune", out)
-    assert (replaced.exists(), removed.exists()) == (False, True)  # the second may be the only copy
+    assert replaced.exists() and removed.exists()  # the archive no longer has what either was made from
+    cli("prune", out, "--all")
+    assert not replaced.exists() and not removed.exists()
 
 
 def test_shards_are_not_offered_as_speakers(data):

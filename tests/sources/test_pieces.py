@@ -10,7 +10,7 @@ import pytest
 import dataprep
 from dataprep.corpus.discover import list_files
 from dataprep.sources.source import open_source
-from tests.helpers import build, need, rows
+from tests.helpers import build, cli, need, rows
 from tests.sources.files import archive_bytes, clips, plan, speech_files, wav
 
 LETTERS = ["".join(pair) for pair in product(ascii_lowercase, repeat=2)]
@@ -80,3 +80,16 @@ def test_files_that_only_look_like_pieces(data):
     others = {"a.tar.1": whole, "b.tar.md5": "0f", "b.zip.bak": whole, "notes_part_one": "Hello.", "c.json.gz.1": "x"}
     corpus = plan(build(data, {"a.tar": whole} | others))
     assert list(corpus.clips) == ["a.tar/a.wav"] and not corpus.rejections
+
+
+def test_pieces_serve_to_repair_and_to_prune(data, out):
+    build(data, cut(archive_bytes(".tgz", speech_files(3)), NAMINGS[0][1], 3, random.Random(0)))
+    dataprep.prepare(data, out, jobs=1)
+    clip = out / rows(out)[1]["audio_filepath"]
+    whole = clip.read_bytes()
+    clip.unlink()
+    cli("verify", out, "--repair")
+    assert clip.read_bytes() == whole
+    dataprep.prepare(data, out, settings={"audio.sample_rate": 8000}, jobs=1)
+    cli("prune", out)
+    assert not clip.exists()
