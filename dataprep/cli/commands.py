@@ -29,9 +29,7 @@ def _write(text: str) -> None:
     sys.stdout.flush()
 
 
-def _settings(arguments: Namespace) -> list[tuple[str, Any]]:
-    """--set, and the flags that are short for a setting."""
-    from dataprep.plan.request import shortcut_settings
+def _typed_settings(arguments: Namespace) -> list[tuple[str, Any]]:
     from dataprep.settings.changes import Typed
 
     settings: list[tuple[str, Any]] = []
@@ -40,6 +38,13 @@ def _settings(arguments: Namespace) -> list[tuple[str, Any]]:
         if not equals:
             raise UsageError(f"--set {setting} has no value. Write --set KEY=VALUE, as in --set text.mode=strip.")
         settings.append((key.strip(), Typed(value)))
+    return settings
+
+
+def _settings(arguments: Namespace) -> list[tuple[str, Any]]:
+    """--set, and the flags that are short for a setting."""
+    from dataprep.plan.request import shortcut_settings
+
     flags = shortcut_settings(
         sample_rate=arguments.sample_rate,
         format=arguments.format,
@@ -48,7 +53,7 @@ def _settings(arguments: Namespace) -> list[tuple[str, Any]]:
         align=arguments.align,
         transcribe=arguments.transcribe,
     )
-    return [*settings, *flags.items()]
+    return [*_typed_settings(arguments), *flags.items()]
 
 
 def _request(arguments: Namespace) -> "Request":
@@ -91,6 +96,16 @@ def prepare(arguments: Namespace) -> int:
         setup_logging(tag=f"shard {shard}/{resources.shards}")
     how = {"shard": shard, "until": arguments.until, "strict": arguments.strict}
     return _show_summary(lambda: carry_out(_request(arguments), out, resources, **how))
+
+
+def layout(arguments: Namespace) -> int:
+    from dataprep.corpus.printing import find_layout
+    from dataprep.settings.load import load_recipe
+    from dataprep.sources.source import check_data
+
+    check_data(arguments.data)
+    _write(find_layout(arguments.data, load_recipe(arguments.pipeline, _typed_settings(arguments)).pipeline))
+    return 0
 
 
 def update(arguments: Namespace) -> int:

@@ -76,6 +76,11 @@ def _make_parser(values: int | str) -> argparse.ArgumentParser:
     models = 'options for sbatch, as in "--gpus=1", that only the stages which run a model get'
     running.add_argument("--model-options", type=shlex.split, metavar="OPTIONS", help=models)
 
+    layout = command("layout", "print how DATA is laid out, as TOML to change and give to --layout", on_dataset=False)
+    layout.add_argument("data", metavar="DATA", help="a folder, archive, Parquet file or URL")
+    layout.add_argument("--pipeline", default="default", metavar="NAME|FILE", help="as for prepare")
+    layout.add_argument("--set", action="extend", nargs=values, default=[], metavar="KEY=VALUE", help="as for prepare")
+
     command("status", "show progress by shard, and the command that finishes the rest")
 
     verify = command("verify", "check every clip against its checksum")

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dataprep.corpus.discover import list_files
+from dataprep.corpus.read import stated_files
 from dataprep.dataset.clips import ClipStore
 from dataprep.dataset.manifest import MANIFEST, Row, read_lines
 from dataprep.dataset.published import content_checksum
@@ -119,7 +120,7 @@ def _planned_files(keys: HashSet, stems: HashSet, out: Path, source: Source) -> 
 def _listed_files(stems: HashSet, run: state.Run, out: Path, source: Source) -> Iterator[Entry]:
     pipeline = run.request.recipe.pipeline
     merged = ((clip.output_name, clip.file) for clip in clips_of_parts(os.fsdecode(run.request.data), out, pipeline))
-    listing = list_files(source, out, archives=pipeline.corpus.archives)
+    listing = list_files(source, out, archives=pipeline.corpus.archives, stated=stated_files(source, pipeline))
     for name, file in chain(merged, ((file.name, file) for file in listing.audio.entries())):
         if likely_stem(output_stem(name)) in stems:
             yield file

@@ -61,7 +61,8 @@ def make_plan(
     reading = _passing_over(corrections.path, data, pipeline)
     own = {name: column for declared in passes for name, column in declared.columns.items()}
     merged = read_parts(data, out, reading, tables, own)
-    corpus, carried = merged or (read_corpus(data, out, reading, tables, cache=cache, jobs=jobs), {})
+    folders = request.recipe.folders()
+    corpus, carried = merged or (read_corpus(data, out, reading, tables, cache=cache, jobs=jobs, folders=folders), {})
     columns = carried | own
     check_names_in_use(pipeline, passes, columns, corpus.recordings)
     settings = settings_key(request.recipe)

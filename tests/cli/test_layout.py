@@ -1,0 +1,19 @@
+from tests.helpers import build, by_id, cli
+
+READER = "def read(file):\n    yield {'audio': 'a', 'text': file.read().decode()[::-1]}\n"
+
+
+def test_the_printed_layout_makes_the_same_dataset(tmp_path, data, out):
+    build(data, {"test/a.wav": 300, "list.txt": "a good day"})
+    build(tmp_path, {"found.toml": cli("layout", data).stdout})
+    cli("prepare", data, out)
+    cli("prepare", data, tmp_path / "stated", "--layout", tmp_path / "found.toml")
+    assert by_id(tmp_path / "stated") == by_id(out)
+    assert by_id(out)["a"]["split"] == "test"
+
+
+def test_a_reader_is_found_beside_its_layout(tmp_path, data, out):
+    build(data, {"a.wav": 300, "x.odd": "yad doog"})
+    build(tmp_path / "mine", {"mine.py": READER, "odd.toml": '[[layout]]\nfiles = "*.odd"\nuse = "mine:read"'})
+    cli("prepare", data, out, "--layout", tmp_path / "mine/odd.toml")
+    assert by_id(out)["a"]["text"] == "good day"
