@@ -37,8 +37,8 @@ from dataprep.spill.records import Block, decode_block, encode_block
 from dataprep.spill.sorted_map import SortedMap
 
 TEXT_EXTENSIONS = frozenset(
-    "ass csv data eaf fileids flist ids json jsonl lab list lst ndjson ods parquet psv sbv scp srt ssa stm tab text "
-    "textgrid trans transcription trn tsv txt vtt xls xlsm xlsx".split()
+    "ass csv data eaf epub fileids flist ids json jsonl lab list lst ndjson ods parquet psv sbv scp srt ssa stm tab "
+    "text textgrid trans transcription trn tsv txt vtt xls xlsm xlsx".split()
 )
 _ARCHIVE_EXTENSIONS = frozenset("7z bz2 gz rar tar tbz tbz2 tgz txz xz zip zst".split())
 _LONGEST_DESCRIPTION = 16 << 20

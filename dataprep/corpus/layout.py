@@ -36,6 +36,7 @@ FORMATS = {
     "xml": _ROW_KEYS + "records",
     **dict.fromkeys("text parquet subtitles textgrid elan lhotse label-studio fairseq python".split(), _ROW_KEYS),
     "kaldi": "encoding values remove screen",
+    "book": "encoding",
     "audio": "path values replace",
     "pcm": "sample_rate sample_type channels",
 }

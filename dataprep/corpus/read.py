@@ -18,6 +18,7 @@ from dataprep.corpus.layout import SIDECARS, Layout, listed, stated_layouts
 from dataprep.corpus.matching import AudioIndex
 from dataprep.corpus.pairing import Mirrors, Pairing, audio_beside
 from dataprep.corpus.paths import extension_of, folder_of
+from dataprep.corpus.readers.books import Book, claim_books
 from dataprep.corpus.readers.claims import Reader
 from dataprep.corpus.records import Findings, Recording, UnreadableTranscript
 from dataprep.corpus.resolve.recordings import resolve
@@ -118,6 +119,7 @@ class Visit:
         self.detector = Detector(self.context, has_named_tables=bool(tables))
         self.on_proposal: Callable[[CorpusFile, Proposal], None] = lambda file, proposal: None
         self._tables = tables
+        self._books: list[Book] = []
         self._outcomes: dict[Layout, str | None] = {}  # for each stated one: None once it has read a row, or why not
 
     def read_transcripts(self) -> None:
@@ -129,6 +131,7 @@ class Visit:
             for file, proposal in self.detector.late_proposals():
                 self.context.findings.followed.add(file.name)
                 self._obey(file, [proposal])
+        claim_books(self._books, self.context)
 
     def _read_named(self, path: str) -> None:
         context = self.context
@@ -140,7 +143,7 @@ class Visit:
         file.is_named = True
         used_before = context.findings.files_used()
         self._read(file)
-        if context.findings.files_used() == used_before:
+        if context.findings.files_used() == used_before and not self._books:
             raise UsageError(f"{path} gives no text for any audio file. Each row needs a file's name and its text.")
 
     def _read(self, file: CorpusFile) -> None:
@@ -170,6 +173,10 @@ class Visit:
     def _obey(self, file: CorpusFile, proposals: list[Proposal]) -> None:
         for proposal in proposals:
             self.on_proposal(file, proposal)
+            if proposal.layout.format == "book":
+                self._books.append((file, proposal.layout))
+                self._outcomes[proposal.layout] = None
+                continue
             try:
                 problem = Reader(file, proposal.layout).claim(is_guess=proposal.is_guess)
             except UnreadableTranscript as error:

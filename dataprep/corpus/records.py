@@ -33,6 +33,7 @@ class Clip(Struct, frozen=True, gc=False, omit_defaults=True):
     channel: int | None = None  # counted from 0, where the clip holds one channel of its recording
     label: str | None = None
     clock: Clock | None = None  # None where the transcript does not tell
+    is_script: bool = False  # its text is a book, so it is aligned however short the recording is
 
 
 class Earlier(Struct, frozen=True, gc=False, array_like=True):

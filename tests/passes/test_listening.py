@@ -9,6 +9,7 @@ import pytest
 import dataprep
 from tests.helpers import build, by_id, cli, contents, rows, samples_of
 from tests.listen.voice import ASR_MODEL, CTC_MODEL, read_aloud, say
+from tests.text.books import gutenberg
 
 pytestmark = pytest.mark.xdist_group("listening")
 
@@ -176,3 +177,14 @@ def test_a_model_that_cannot_be_had_is_one_error_before_any_work(corpus, out, tm
     assert ("listen.ctc_model" in message, len(message.splitlines()), out.exists()) == (True, 1, False)
     assert f"check with {CTC_MODEL}" in cli("prepare", corpus, out, "--check", "--dry-run", env=offline).stdout
     assert "Add --check" in cli("prepare", corpus, out, "--set", "select.max_mismatch=3", status=2).stderr
+
+
+def test_chapters_share_a_book_even_where_one_is_short(data, out):
+    skipped = "Nor was this ever read by anyone."
+    book = gutenberg("\n\n".join([PREFACE, f"_{SENTENCES[0]}_[1]", "[Footnote 1: At ten.]", skipped, *SENTENCES[1:]]))
+    build(data, {"1.wav": read_aloud(SENTENCES[:1])[0], "2.wav": read_aloud(SENTENCES[1:])[0], "pg1.txt": book})
+    summary = dataprep.prepare(data, out, align=True, settings={"cut.max_seconds": 5}, jobs=1)
+    assert [row["raw_text"] for row in rows(out)] == SENTENCES
+    left = [(row["detail"].split()[1], row["detail"].partition(": ")[2]) for row in rows(out, "rejected.jsonl")]
+    assert sorted(left) == sorted((str(book.splitlines().index(text) + 1), text) for text in (PREFACE, skipped))
+    assert "found 23 of the 38 words" in " ".join(str(summary).split())

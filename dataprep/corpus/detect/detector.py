@@ -17,6 +17,7 @@ from dataprep.corpus.detect.tables.unmatched import account_for_unmatched, match
 from dataprep.corpus.discover import has_name_of_text
 from dataprep.corpus.layout import SIDECARS, TIMED_FORMATS, Layout
 from dataprep.corpus.paths import folder_of, name_of, split_extension
+from dataprep.corpus.readers.books import is_book
 from dataprep.corpus.readers.claims import Reader
 from dataprep.corpus.records import UnreadableTranscript
 from dataprep.corpus.splits import split_of_kaldi_folder, split_of_table
@@ -37,6 +38,8 @@ class Detector:
         self._tables = Tables()
 
     def proposals(self, file: CorpusFile) -> list[Proposal]:
+        if is_book(file):
+            return [Proposal(Layout(format="book"))]
         is_sidecar = file.namesake is not None and file.extension in SIDECARS and not file.is_named
         if is_sidecar and file.extension not in TIMED_FORMATS and (found := sidecar_proposals(file)) is not None:
             return found

@@ -57,14 +57,16 @@ class Hear(RecordingStage[Heard]):
 
     def still_serves(self, recording: Recording, found: Heard) -> bool:
         return all(
-            heard.hearing or not self._is_long(heard.seconds) or heard.unfit_script == self._script_key(clip)
+            heard.hearing or not self._is_to_be_cut(clip, heard.seconds) or heard.unfit_script == self._script_key(clip)
             for clip, heard in zip(recording.clips, found.clips, strict=True)
         )
 
     def apply(self, item: Item, results: Results) -> None:
         for task in self.tasks(item):
             heard_clips = zip(task.input.clips, self.decode(results[task.key]).clips, strict=True)
-            item.hearings = {clip.id: heard.hearing for clip, heard in heard_clips if self._is_long(heard.seconds)}
+            item.hearings = {
+                clip.id: heard.hearing for clip, heard in heard_clips if self._is_to_be_cut(clip, heard.seconds)
+            }
 
     def read(self, recording: Recording, file: BinaryIO) -> Heard:
         clips = []
@@ -73,7 +75,7 @@ class Hear(RecordingStage[Heard]):
             progress = progress_of(sum(track.buffer.seconds for track in tracks if track), self.workplace)
             for clip, track in zip(recording.clips, tracks, strict=True):
                 seconds = track.buffer.seconds if track else 0
-                if track is None or not self._is_long(seconds):
+                if track is None or not self._is_to_be_cut(clip, seconds):
                     clips.append(HeardClip(seconds))
                 elif script_refusal(self._model, clip.text or "", spoken_language(clip, self.pipeline)):
                     clips.append(HeardClip(seconds, unfit_script=self._script_key(clip)))
@@ -91,8 +93,9 @@ class Hear(RecordingStage[Heard]):
     def _aligner(self) -> Aligner:
         return Aligner(self._model, self._host.device, threads=self.workplace.threads)
 
-    def _is_long(self, seconds: float) -> bool:
-        return seconds > self.pipeline.cut.max_seconds
+    def _is_to_be_cut(self, clip: Clip, seconds: float) -> bool:
+        """A short recording stays whole, unless its text is a book."""
+        return seconds > (0 if clip.is_script else self.pipeline.cut.max_seconds)
 
     def _script_key(self, clip: Clip) -> str:
         return make_key(VERSION, clip.text, spoken_language(clip, self.pipeline))
