@@ -26,7 +26,7 @@ def describe_uses(findings: Findings) -> list[str]:
         else:
             where = ", ".join(dict.fromkeys(uses.first_files))
         line = f"{where} ({how.removesuffix(GUESS)}): {uses.matched:,} of {uses.entries:,} matched"
-        if how.endswith(GUESS):
+        if how.endswith(GUESS) and uses.example:
             line += f". The text is a guess, such as {_shortened(uses.example)!r}; see `dataprep layout DATA`"
         lines.append(line)
     return lines

@@ -25,14 +25,14 @@ TIMED_FORMATS = dict.fromkeys(SUBTITLES, "subtitles") | {"textgrid": "textgrid",
 SIDECARS = ("txt", "trn", "lab", *TIMED_FORMATS)
 
 _ROW_KEYS = """encoding fields values extract replace only skip reject extra audio ignore_zeros units_per_second clock
-    first_channel words pause remove screen suspect rank """
-_CELL_KEYS = _ROW_KEYS + "header columns skip_rows lenient "
+    first_channel lenient words pause remove screen suspect rank """
+_CELL_KEYS = _ROW_KEYS + "header columns skip_rows "
 # Each format, with the keys that mean something to it.
 FORMATS = {
     "table": _CELL_KEYS + "delimiter quoting comment",
     "sheet": _CELL_KEYS + "sheet",
     "json": _CELL_KEYS + "records each",
-    "lines": _ROW_KEYS + "pattern continuation comment skip_rows lenient header",
+    "lines": _ROW_KEYS + "pattern continuation comment skip_rows header",
     "xml": _ROW_KEYS + "records",
     **dict.fromkeys("text parquet subtitles textgrid elan lhotse label-studio fairseq python".split(), _ROW_KEYS),
     "kaldi": "encoding values remove screen",
@@ -135,7 +135,8 @@ def _checked(table: dict[str, Any]) -> Layout:
             raise ValueError(f"there is no key {key!r}. {suggestion(key, Layout.__struct_fields__)}")
     layout = msgspec.convert({"format": "python"} | table if "use" in table else table, Layout)
     if layout.format not in FORMATS or (layout.format == "python") != bool(layout.use):
-        raise ValueError(f"it needs one `format`, or `use`. {suggestion(layout.format, FORMATS.keys() - {'python'})}")
+        problem = f"{layout.format!r} is no format" if layout.format and not layout.use else "give `format` or `use`"
+        raise ValueError(f"{problem}. {suggestion(layout.format.lower(), FORMATS.keys() - {'python'})}")
     for key in ["path" if layout.path else "files", *_NEEDED_KEYS.get(layout.format, [])]:
         if not table.get(key):
             raise ValueError(f"it needs the key `{key}`.")

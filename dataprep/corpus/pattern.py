@@ -28,6 +28,8 @@ class PathPattern:
                 expression += f"(?:\\{len(self.names)})" if is_given else "([^/]+?)"
             else:
                 expression += _WILDCARDS.get(wildcard, ".*") if wildcard else re.escape(literal)
+        # The braces with the letters and digits that touch them: `sw0{call}` is one word of a path.
+        self.words = " ".join(filter(BRACES.search, re.findall(r"(?:\{[^{}]+\}|[^\W_])+", pattern)))
         given = "([^\0]*)\0" * len(self.names) if is_given else ""
         self.fullmatch = re.compile(given + expression, re.DOTALL | flags).fullmatch
 

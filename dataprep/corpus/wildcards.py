@@ -3,7 +3,7 @@
 import re
 
 from dataprep.corpus.paths import folders_upward, within, without_audio_extension
-from dataprep.corpus.pattern import PathPattern, composed
+from dataprep.corpus.pattern import PathPattern, composed, filled
 
 _TOKEN = re.compile(r"[^\W\d_]+|\d+")
 
@@ -20,7 +20,8 @@ class AudioByPattern:
 
     def find(self, pattern: PathPattern, values: list[str], folder: str) -> list[str]:
         """The pattern is tried from `folder`, and then from each one above it."""
-        known = sorted((self._by_token.get(token, set()) for token in _tokens(" ".join(values))), key=len)
+        words = _tokens(filled(pattern.words, dict(zip(pattern.names, values, strict=True))))
+        known = sorted((self._by_token.get(token, set()) for token in words), key=len)
         candidates = sorted(set.intersection(*known)) if known else self._files
         given = composed("".join(value + "\0" for value in values))
         for scope in folders_upward(folder) if candidates else ():

@@ -89,3 +89,22 @@ def test_a_whole_book_is_too_much_for_a_clip_but_not_for_aligning(read):
     corpus = read({"a.wav": bytes(1000), "list.csv": "file,text\na.wav," + "so many words " * 50_000})
     assert (corpus.texts, corpus.reasons) == ({"a.wav": None}, ["text_too_long"])
     assert len(read({}, listen__align=True).texts["a.wav"]) > 600_000
+
+
+def test_words_that_one_transcript_marks_with_spaces_are_no_conflict(read):
+    assert read({"a.wav": b"", "a.trn": "今天 天气", "a.txt": "今天天气"}).reasons == []
+
+
+def test_a_signature_is_not_enough_where_the_times_are_elsewhere(read):
+    turn = '{"session_id": "S02", "start_time": {"U01": "0:00:01"}, "end_time": {"U01": "0:00:02"}, "words": "go on"}'
+    corpus = read({"S02_U01.wav": b"", "t/S02.json": f"[{turn}]"})
+    assert corpus.texts == {"S02_U01.wav": None}
+
+
+def test_a_first_word_that_is_the_recordings_name_is_still_a_word(read):
+    assert read({"hello.wav": b"", "out/hello.wav.csv": "Hello !,0.14,0.94"}).texts == {"hello.wav": "Hello !"}
+
+
+def test_direction_marks_before_a_cues_times(read):
+    srt = "1\n00:00:00,000 --> 00:00:01,000\none\n\n\u200f2\n\u200f00:00:01,000 --> 00:00:02,000\ntwo\n"
+    assert values(read({"a.wav": b"", "a.srt": srt}), "text") == ["one", "two"]

@@ -95,7 +95,9 @@ class Detector:
         keys = set()
         with suppress(UnreadableTranscript):
             for row, match in reader.matched(reader.said()):
-                if match and (row.clip.text or row.clip.speaker or row.clip.label or row.withdrawn):
+                clip = row.clip
+                has_its_times = clip.start is not None or "start" not in layout.fields
+                if match and has_its_times and (clip.text or clip.speaker or clip.label or row.withdrawn):
                     is_table = row.key and not layout.audio and layout.rank is None and not layout.words
                     return [] if is_table and self._skips_tables and not file.is_named else [Proposal(layout)]
                 keys.add(row.key)

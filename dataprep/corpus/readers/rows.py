@@ -196,6 +196,9 @@ class RowReader:
         start = self._seconds("start", values)
         if "end" in values:
             end = self._seconds("end", values)
+            is_half = bool(values.get("start")) != bool(values["end"])
+            if is_half and not self._layout.lenient and "overlaps" not in self._layout.remove:
+                raise ValueError("its start or its end is missing")
             if start is None and end is not None:
                 start = 0.0
         else:

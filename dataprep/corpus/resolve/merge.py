@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from dataprep.corpus.records import Claim, Clip, Remarks, Trust
 from dataprep.corpus.splits import COMMON_VOICE_LEFTOVERS
+from dataprep.corpus.text.evidence import unspaced_letters
 from dataprep.text.languages import parse_language
 from dataprep.text.normalize import normalize_text
 
@@ -140,7 +141,11 @@ def _go_together(best: Claim, other: Claim) -> bool:
 
 
 def _same_words(first: str, second: str) -> bool:
-    return first == second or normalize_text(first).split() == normalize_text(second).split()
+    """In scripts without spaces, one transcript may mark the words that another does not."""
+    if first == second:
+        return True
+    space = "" if unspaced_letters(first) else " "
+    return space.join(normalize_text(first).split()) == space.join(normalize_text(second).split())
 
 
 def _report_displaced(

@@ -112,6 +112,17 @@ def test_one_text_serves_several_recordings(state):
     assert (corpus.reasons, corpus.rejections[0].source) == (["missing_audio"], "*_s2")
 
 
+def test_a_value_may_be_a_part_of_a_number(state):
+    layout = """files = "*.seg"\nformat = "lines"\npattern = 'sw(?P<call>\\d+) (?P<text>.*)'\naudio = "sw0{call}" """
+    assert state({"sw02001.sph": b"", "a.seg": "sw2001 good day"}, layout).texts == {"sw02001.sph": "good day"}
+
+
+def test_half_a_span_is_not_completed(state):
+    layout = TABLE.replace("text = 4", "start = 2, end = 3, text = 4")
+    corpus = state(AUDIO | {"list.dat": "a1##1#one\na1#1##two\na1#1#2#three\na2#1#-1#four"}, layout)
+    assert (values(corpus, "text"), corpus.reasons) == ([("three",), ("four",)], ["bad_span"] * 2)
+
+
 def test_bare_samples(state):
     layouts = (
         'files = "*.raw"\nformat = "pcm"\nsample_rate = 8000\nsample_type = "mulaw"',

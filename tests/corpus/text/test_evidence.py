@@ -58,6 +58,7 @@ NOT_SPEECH = [
         "gain=3 mode=fast",
         "--rate 16000 --mono",
         "gender: male",
+        "start:0 stop:8000",
     ],
 ]
 SUSPECT = [

@@ -132,6 +132,7 @@ WITHOUT_SPEAKERS = {
     "aeneas.csv": lines("f00000{n},{start:.3f},{end:.3f},{quoted}"),
     "aeneas.tsv": lines("{start:.3f}\t{end:.3f}\t{text}"),
     "whisper.cpp.csv": "start,end,text\n" + lines("{ms},{end_ms},{quoted}"),
+    "early whisper.cpp.csv": lines('{ms}, {end_ms}, "{text}"'),
     "transformers.json": json.dumps(
         {"text": "all", "chunks": [{"timestamp": cue[:2], "text": cue[2]} for cue in SAID]}
     ),

@@ -53,7 +53,7 @@ def layout_for(table: Table, reading: Reading, columns: Columns, rate: float = 1
 def _with_rows(reading: Reading, columns: Columns, first: int) -> Layout:
     layout = reading.layout
     if reading.names is not None and layout.format not in ("table", "sheet"):
-        return layout
+        return replace(layout, lenient="end" in columns.roles)
     has_header = columns.has_header_row
     sample = reading.sample()
     header = sample[columns.first_row - 1] if has_header and not first else []
