@@ -20,6 +20,7 @@ from dataprep.corpus.pairing import Mirrors, Pairing, audio_beside
 from dataprep.corpus.paths import extension_of, folder_of
 from dataprep.corpus.readers.books import Book, claim_books
 from dataprep.corpus.readers.claims import Reader
+from dataprep.corpus.readers.columns import MissingColumn
 from dataprep.corpus.records import Findings, Recording, UnreadableTranscript
 from dataprep.corpus.resolve.recordings import resolve
 from dataprep.corpus.text.files import is_too_large_for, too_much_text
@@ -120,7 +121,7 @@ class Visit:
         self.on_proposal: Callable[[CorpusFile, Proposal], None] = lambda file, proposal: None
         self._tables = tables
         self._books: list[Book] = []
-        self._outcomes: dict[Layout, str | None] = {}  # for each stated one: None once it has read a row, or why not
+        self._outcomes: dict[Layout, str | None] = {}  # for each stated one: None once it has fitted a file, or why not
 
     def read_transcripts(self) -> None:
         for path in self._tables:
@@ -180,15 +181,15 @@ class Visit:
             try:
                 problem = Reader(file, proposal.layout).claim(is_guess=proposal.is_guess)
             except UnreadableTranscript as error:
-                problem = self._reject(file, error)
+                self._reject(file, error)
+                problem = f"{file.name}: {error}" if isinstance(error, MissingColumn) else None
             if self.stated and self._outcomes.get(proposal.layout, "") is not None:
                 self._outcomes[proposal.layout] = problem
 
-    def _reject(self, file: CorpusFile, error: UnreadableTranscript) -> str:
+    def _reject(self, file: CorpusFile, error: UnreadableTranscript) -> None:
         if file.is_named:
             raise UsageError(f"{file.name} cannot be read: {error}.") from None
         self.context.findings.reject(file.name, "unreadable_transcript", str(error))
-        return f"{file.name}: {error}"
 
     def check(self) -> None:
         """Stop where the user must settle something."""
@@ -200,7 +201,7 @@ class Visit:
         for number, layout in enumerate(self.stated, start=1):
             title = f"layout {number} ({some(listed(layout.files))})"
             if problem := self._outcomes.get(layout):
-                raise UsageError(f"{title} fits no row of its files. {problem}.")
+                raise UsageError(f"{title} fits none of its files. {problem}.")
             if layout not in self._outcomes and not _is_for_some_audio(layout, self.context.listing):
                 self.context.findings.note(f"No file fits {title}. Its pattern must match the whole path under DATA.")
 

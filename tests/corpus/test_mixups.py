@@ -108,3 +108,8 @@ def test_a_first_word_that_is_the_recordings_name_is_still_a_word(read):
 def test_direction_marks_before_a_cues_times(read):
     srt = "1\n00:00:00,000 --> 00:00:01,000\none\n\n\u200f2\n\u200f00:00:01,000 --> 00:00:02,000\ntwo\n"
     assert values(read({"a.wav": b"", "a.srt": srt}), "text") == ["one", "two"]
+
+
+def test_two_columns_of_one_role_of_which_one_ends_like_a_unit(read):
+    corpus = read({"a.wav": b"", "list.csv": "file,text,Speaker Label,Speaker No-s\na.wav,good day,kim,7"})
+    assert values(corpus, "speaker") == ["kim"]

@@ -93,7 +93,7 @@ class Reader:
         return iter(MatchedRows(chain([first], rows), self.file, has_starts="start" in self.layout.fields))
 
     def claim(self, *, is_guess: bool = False) -> str | None:
-        """Returns the cause, if the file has rows but none could be read."""
+        """Returns any sign that the layout is not that of the file."""
         file, layout, findings = self.file, self.layout, self.context.findings
         if layout.format == "kaldi":
             KaldiFolder(file, layout).join()

@@ -13,6 +13,10 @@ from dataprep.corpus.readers.nested import Broken, Record, Row
 from dataprep.corpus.records import UnreadableTranscript
 
 
+class MissingColumn(UnreadableTranscript):
+    """The fault is more likely the layout's than the file's."""
+
+
 def plain(name: str) -> str:
     """` File_Name ` and `filename` are one name, and so are `Durée` and `duree`."""
     name = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
@@ -76,7 +80,7 @@ class NamedRows:
     def required_key(self, column: Column, purpose: str) -> str:
         key = self.key(column)
         if key is None:
-            raise UnreadableTranscript(
+            raise MissingColumn(
                 f"it has no column {column!r} for {purpose}. Its columns are {', '.join(map(repr, self.keys or []))}; "
                 "check the layout's delimiter, header and skip_rows"
             )

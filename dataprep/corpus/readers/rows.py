@@ -68,7 +68,6 @@ class RowReader:
         self._segmented: set[int] = set()  # hashes of the keys that have had a segment
         self._last_end = "0"
         self.faults = 0
-        self._first_fault = ""
         self._columns: list[str] = []
         self._unseen = {"audio", "text", "start"} & layout.fields.keys()  # no record has had their columns
 
@@ -84,7 +83,8 @@ class RowReader:
         if self._unseen and self._columns:
             wanted = self._fields[min(self._unseen)]
             return f"No record of {self._file.name} has {wanted!r}. {suggestion(wanted, self._columns).rstrip('.')}"
-        return None if has_read_some else self._first_fault or None
+        is_empty = self._layout.records and not has_read_some and not self.faults
+        return f"Its `records` find nothing in {self._file.name}" if is_empty else None
 
     def _place(self, place: int) -> str:
         is_document = self._layout.format in _DOCUMENTS or self._file.parsed.get("json") is not None
@@ -92,7 +92,6 @@ class RowReader:
 
     def _fault(self, key: str, reason: str, detail: str, id: str = "") -> None:
         self.faults += 1
-        self._first_fault = self._first_fault or detail
         self._reject(key, reason, detail, id)
 
     def _reject_broken(self, place: int, row: Broken) -> None:

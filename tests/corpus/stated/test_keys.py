@@ -170,6 +170,8 @@ def test_a_mistyped_key_of_a_record_stops_the_run(state):
     layout = 'files = "*.jsonl"\nformat = "json"\nfields = { audio = "file", text = "sentense" }'
     with pytest.raises(DataprepError, match="Did you mean sentence"):
         state(AUDIO | {"x.jsonl": '{"file": "a1", "sentence": "good day"}'}, layout)
+    with pytest.raises(DataprepError, match="`records` find nothing in x"):
+        state({}, layout + '\nrecords = "clips"')
 
 
 def test_a_layout_for_no_file_is_named(state):

@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -201,7 +202,8 @@ def test_lhotses_gzipped_supervisions_find_their_file_through_its_recordings(rea
     ],
 )
 def test_the_answers_of_speech_services(read, results):
-    assert read({"a.wav": 300, "a.json": json.dumps({"results": results})}).texts == {"a.wav": "good day"}
+    (clip,) = read({"a.wav": np.zeros((80, 2)), "a.json": json.dumps({"results": results})}).clips.values()
+    assert (clip.text, clip.start, clip.channel) == ("good day", None, None)
 
 
 @pytest.mark.parametrize(

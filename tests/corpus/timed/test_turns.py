@@ -42,7 +42,7 @@ def amazon_items(rows, **more):
 
 def google_words(rows, speakers=False):
     return [
-        {"startTime": f"{s}s", "endTime": f"{e}s", "word": t} | ({"speakerTag": w + 1} if speakers else {})
+        {"startTime": f"{s}s", "endTime": f"{e}s", "word": t} | {"speakerTag": (w + 1) * speakers}
         for s, e, t, w in rows
     ]
 
@@ -173,7 +173,8 @@ def test_written_turns_are_read_back(read, form):
     chance = random.Random(form)
     for turns in [TURNS, *(random_turns(chance) for _ in range(3))]:
         name, content, speakers = with_speakers(turns)[form]
-        corpus = read({"talk.wav": 300, name: content})
+        corpus = read({"talk.wav": 300 if form == "ctm" else STEREO, name: content})
+        assert {clip.channel for clip in corpus.clips.values()} == {None}
         assert (said(corpus), corpus.reasons) == ([(s, e, t, speakers.split()[w]) for s, e, t, w in turns], [])
 
 

@@ -72,7 +72,8 @@ def _doubt_about_json_key(name: str) -> Doubt | None:
 
 
 def _assign_by_name(columns: Columns, settings: TranscriptSettings) -> None:
-    meanings = sorted((meaning, column) for column, name in enumerate(columns.names) if (meaning := understand(name)))
+    meanings = [(meaning, column) for column, name in enumerate(columns.names) if (meaning := understand(name))]
+    meanings.sort(key=lambda pair: pair[0].rank)
     for meaning, column in meanings:
         columns.roles.setdefault(meaning.role, column)
     chosen = _chosen_by_user(columns, settings)
@@ -115,7 +116,7 @@ def _chosen_by_user(columns: Columns, settings: TranscriptSettings) -> dict[str,
 
 def _audio_column(columns: Columns, values: list[Values], names_audio: NamesAudio) -> int | None:
     matches = [sum(map(names_audio, cells)) for cells in values]
-    most = max(matches)
+    most = max(matches, default=0)
     if not most:
         return None
 
