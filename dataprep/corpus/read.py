@@ -19,7 +19,7 @@ from dataprep.corpus.matching import AudioIndex
 from dataprep.corpus.pairing import Mirrors, Pairing, audio_beside
 from dataprep.corpus.paths import extension_of, folder_of
 from dataprep.corpus.readers.books import Book, claim_books
-from dataprep.corpus.readers.claims import Reader
+from dataprep.corpus.readers.claims import FileReader
 from dataprep.corpus.readers.columns import MissingColumn
 from dataprep.corpus.records import Findings, Recording, UnreadableTranscript
 from dataprep.corpus.resolve.recordings import resolve
@@ -179,7 +179,7 @@ class Visit:
                 self._outcomes[proposal.layout] = None
                 continue
             try:
-                problem = Reader(file, proposal.layout).claim(is_guess=proposal.is_guess)
+                problem = FileReader(file, proposal.layout).claim(is_guess=proposal.is_guess)
             except UnreadableTranscript as error:
                 self._reject(file, error)
                 problem = f"{file.name}: {error}" if isinstance(error, MissingColumn) else None

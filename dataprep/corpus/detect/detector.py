@@ -18,7 +18,7 @@ from dataprep.corpus.discover import has_name_of_text
 from dataprep.corpus.layout import SIDECARS, TIMED_FORMATS, Layout
 from dataprep.corpus.paths import folder_of, name_of, split_extension
 from dataprep.corpus.readers.books import is_book
-from dataprep.corpus.readers.claims import Reader
+from dataprep.corpus.readers.claims import FileReader
 from dataprep.corpus.records import UnreadableTranscript
 from dataprep.corpus.splits import split_of_kaldi_folder, split_of_table
 from dataprep.errors import UsageError
@@ -91,7 +91,7 @@ class Detector:
         layout = known.layout
         if layout.format == "none":
             return []
-        reader = Reader(file, layout)
+        reader = FileReader(file, layout)
         keys = set()
         with suppress(UnreadableTranscript):
             for row, match in reader.matched(reader.said()):

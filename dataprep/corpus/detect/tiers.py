@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from dataprep.corpus.context import CorpusFile
 from dataprep.corpus.layout import Layout
-from dataprep.corpus.readers.claims import Reader
+from dataprep.corpus.readers.claims import FileReader
 from dataprep.corpus.readers.speech import LONGEST_PHRASE, UTTERANCE_TIERS, WORD_TIERS
 from dataprep.corpus.records import Doubt
 from dataprep.corpus.text.evidence import (
@@ -53,7 +53,7 @@ class _Tier:
 def with_chosen_tiers(file: CorpusFile, layouts: list[Layout]) -> list[Layout]:
     """So that they read the utterances of all speakers. Without any, they join the words."""
     tiers: dict[str, _Tier] = {}
-    for row in (row for layout in layouts for row in Reader(file, layout).said()):
+    for row in (row for layout in layouts for row in FileReader(file, layout).said()):
         clip = row.clip
         if clip.text and clip.start is not None and clip.end is not None:
             tiers.setdefault(row.tier, _Tier(row.tier, clip.speaker)).cues.append(

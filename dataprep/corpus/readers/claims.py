@@ -29,7 +29,7 @@ _DEFAULTS = asdict(Layout())
 Matched = tuple[Said, Match | None]
 
 
-class Reader:
+class FileReader:
     """One file, as one layout says that it is."""
 
     def __init__(self, file: CorpusFile, layout: Layout) -> None:

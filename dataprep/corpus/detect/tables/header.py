@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dataprep.corpus.detect.tables.column_names import role_of_name
-from dataprep.corpus.detect.tables.records import Columns, Reading, Table
+from dataprep.corpus.detect.tables.records import Columns, Reading, TableFile
 from dataprep.corpus.paths import has_audio_extension
 from dataprep.corpus.readers.columns import header_names
 from dataprep.corpus.readers.delimited import Cells, NamesAudio, rejoin_punctuation, without_empty_end
@@ -67,7 +67,7 @@ def _header_of_unknown_names(
     return Header(None, first_row)
 
 
-def frame_columns(table: Table, reading: Reading, header: Header, rows: list[Cells]) -> Columns:
+def frame_columns(table: TableFile, reading: Reading, header: Header, rows: list[Cells]) -> Columns:
     """The columns with their names, and no roles yet. `rows` are rows of data."""
     separator = reading.layout.delimiter
     if header.names is not None and not reading.keyed:

@@ -15,7 +15,7 @@ from dataprep.corpus.detect.tables.column_names import role_of_name
 from dataprep.corpus.detect.tables.header import find_header
 from dataprep.corpus.detect.tables.questions import open_choice
 from dataprep.corpus.detect.tables.readings import readings_of
-from dataprep.corpus.detect.tables.records import SAMPLE_ROWS, Columns, Reading, Table
+from dataprep.corpus.detect.tables.records import SAMPLE_ROWS, Columns, Reading, TableFile
 from dataprep.corpus.detect.tables.roles import choose_columns
 from dataprep.corpus.detect.tables.screening import is_about_something_else, is_prose, is_worth_reading
 from dataprep.corpus.detect.tables.statement import layout_for, proposal_for
@@ -32,7 +32,7 @@ _NOTHING_KNOWN = Layout()
 class _Found(NamedTuple):
     """A reading whose rows name audio."""
 
-    table: Table
+    table: TableFile
     reading: Reading
     sample: list[Cells]
 
@@ -47,7 +47,7 @@ class Tables:
     used_fields: set[str] = field(default_factory=set)  # each table's, as text
 
     def proposals(self, file: CorpusFile, known: Layout | None) -> list[Proposal]:
-        table = Table(file, known or _NOTHING_KNOWN)
+        table = TableFile(file, known or _NOTHING_KNOWN)
         if not file.is_named and (is_about_something_else(table) or is_prose(table) or not is_worth_reading(table)):
             return []
         names_audio = lru_cache(4096)(file.names_audio)
@@ -118,7 +118,7 @@ def _audio_in(found: _Found) -> list[str]:
     return [match.files[0] for match in matches if match]
 
 
-def _best_reading(table: Table, readings: list[Reading], names_audio: NamesAudio) -> _Found | None:
+def _best_reading(table: TableFile, readings: list[Reading], names_audio: NamesAudio) -> _Found | None:
     candidates = []
     for reading in readings:
         candidate = _Found(table, reading, reading.sample())
@@ -170,7 +170,7 @@ def _score(candidate: _Found, names_audio: NamesAudio) -> int:
     return 0 if are_words and not table.is_likely else len(keys)
 
 
-def _about_its_namesake(table: Table, readings: list[Reading]) -> _Found | None:
+def _about_its_namesake(table: TableFile, readings: list[Reading]) -> _Found | None:
     """talk.csv or talk.json beside talk.wav needs no column for the file. It is judged as if it had one."""
     namesake = table.file.namesake
     for reading in readings if namesake else ():
@@ -192,7 +192,7 @@ def _rows_with_key(key: str, reading: Reading, first_row: int) -> Iterator[Cells
     return ([key, *row] for row in islice(reading.rows(), first_row, None) if any(row))
 
 
-def _may_be_labels(table: Table, readings: list[Reading]) -> bool:
+def _may_be_labels(table: TableFile, readings: list[Reading]) -> bool:
     """talk.csv beside talk.wav may have a cue to a line and no header, as aeneas writes it."""
     is_text = any(reading.layout.format in ("table", "lines") for reading in readings)
     return is_text and table.file.namesake is not None and table.file.extension != ""

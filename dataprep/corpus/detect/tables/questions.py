@@ -5,7 +5,7 @@ import re
 import shlex
 
 from dataprep.corpus.context import Context
-from dataprep.corpus.detect.tables.records import Columns, Table
+from dataprep.corpus.detect.tables.records import Columns, TableFile
 from dataprep.corpus.discover import exclusion_test
 from dataprep.corpus.readers.columns import plain
 
@@ -43,7 +43,7 @@ def _option(key: str, value: str) -> str:
     return "--set " + shlex.quote(f"{key}={value}")
 
 
-def open_choice(table: Table, columns: Columns, role: str, candidates: list[int]) -> str:
+def open_choice(table: TableFile, columns: Columns, role: str, candidates: list[int]) -> str:
     titles = ", ".join(columns.title(column) for column in candidates)
     purpose = "hold the text" if role == "text" else "name the audio files"
     settings = filter(None, (column_setting(role, columns.names, column) for column in candidates))

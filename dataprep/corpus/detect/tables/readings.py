@@ -7,7 +7,7 @@ from itertools import islice
 
 from dataprep.corpus.context import CorpusFile
 from dataprep.corpus.detect.tables.json_shapes import json_layout, outer_columns
-from dataprep.corpus.detect.tables.records import Reading, Table
+from dataprep.corpus.detect.tables.records import Reading, TableFile
 from dataprep.corpus.layout import Layout
 from dataprep.corpus.readers.delimited import Cells, NamesAudio, quoted_rows
 from dataprep.corpus.readers.formats import rows_of, sheets
@@ -34,7 +34,7 @@ _KEYED_FORMS = (
 )
 
 
-def readings_of(table: Table) -> list[list[Reading]]:
+def readings_of(table: TableFile) -> list[list[Reading]]:
     """For each table in the file, its possible readings, likeliest first. Only a workbook has several tables."""
     file = table.file
     known = table.known
@@ -50,7 +50,7 @@ def readings_of(table: Table) -> list[list[Reading]]:
     return [_readings_of_text(file)]
 
 
-def readings_of_start(table: Table) -> list[Reading] | None:
+def readings_of_start(table: TableFile) -> list[Reading] | None:
     """Readings that cost little, of a file that is too long to go through without a reason. Else None."""
     file = table.file
     if file.extension in ("parquet", *_WORKBOOKS):
@@ -62,7 +62,7 @@ def readings_of_start(table: Table) -> list[Reading] | None:
     return _readings_of_text(file.start_only())
 
 
-def _is_json(table: Table) -> bool:
+def _is_json(table: TableFile) -> bool:
     return table.is_json or table.file.text().start.startswith('{"')
 
 

@@ -17,7 +17,7 @@ _LIKELY_TRANSCRIPTS = re.compile(r"trans|metadata|manifest|prompt|^text\b|^txt\.
 
 
 @dataclass(frozen=True)
-class Table:
+class TableFile:
     """A file that may hold transcripts."""
 
     file: CorpusFile

@@ -8,7 +8,7 @@ from dataprep.corpus.channels import are_channels
 from dataprep.corpus.detect.tables.column_names import role_of_name, understand
 from dataprep.corpus.detect.tables.header import find_header, frame_columns
 from dataprep.corpus.detect.tables.questions import find_column
-from dataprep.corpus.detect.tables.records import Columns, Reading, Table
+from dataprep.corpus.detect.tables.records import Columns, Reading, TableFile
 from dataprep.corpus.detect.tables.text_column import Values, doubt_about_column, guess_text
 from dataprep.corpus.layout import SIDECARS
 from dataprep.corpus.paths import extension_of, has_audio_extension
@@ -25,7 +25,7 @@ _DATE = re.compile(r"\d{4}-\d|\d+\.\d+\.\d{4}")
 
 
 def choose_columns(
-    table: Table, reading: Reading, sample: Sequence[Cells], names_audio: NamesAudio, settings: TranscriptSettings
+    table: TableFile, reading: Reading, sample: Sequence[Cells], names_audio: NamesAudio, settings: TranscriptSettings
 ) -> Columns | None:
     """None for a table in which no column names audio."""
     header = find_header(reading, sample, names_audio)

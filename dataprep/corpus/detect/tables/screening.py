@@ -6,7 +6,7 @@ from itertools import chain, islice
 from dataprep.corpus.detect.tables.column_names import role_of_name
 from dataprep.corpus.detect.tables.header import find_header
 from dataprep.corpus.detect.tables.readings import readings_of, readings_of_start
-from dataprep.corpus.detect.tables.records import Table
+from dataprep.corpus.detect.tables.records import TableFile
 from dataprep.corpus.paths import extension_of, fold, has_audio_extension, name_of
 from dataprep.corpus.readers.delimited import Cells
 
@@ -27,7 +27,7 @@ def holds_no_transcripts(file: str) -> bool:
     return bool(_NOT_TRANSCRIPTS.fullmatch(name_of(file).lower()))
 
 
-def is_about_something_else(table: Table) -> bool:
+def is_about_something_else(table: TableFile) -> bool:
     """A name such as `chapters.csv` or `README` counts against a file, unless it has a column that is called text."""
     if not holds_no_transcripts(table.name):
         return False
@@ -40,7 +40,7 @@ def is_about_something_else(table: Table) -> bool:
     return True
 
 
-def is_prose(table: Table) -> bool:
+def is_prose(table: TableFile) -> bool:
     """Whether a text file's lines start with ordinary words, of which few are the names of audio files."""
     if extension_of(table.name) not in ("txt", "text", ""):
         return False
@@ -55,7 +55,7 @@ def is_prose(table: Table) -> bool:
     return naming * 3 < len(lines)
 
 
-def is_worth_reading(table: Table) -> bool:
+def is_worth_reading(table: TableFile) -> bool:
     """A short file always is. A long one must be named like transcripts, or start with names like the audio's."""
     readings = None if table.is_likely or table.file.namesake else readings_of_start(table)
     if readings is None:

@@ -8,7 +8,7 @@ from dataprep.corpus.channels import first_channel_number
 from dataprep.corpus.detect.proposals import Proposal
 from dataprep.corpus.detect.tables.column_names import role_of_name
 from dataprep.corpus.detect.tables.questions import column_setting
-from dataprep.corpus.detect.tables.records import Columns, Reading, Table
+from dataprep.corpus.detect.tables.records import Columns, Reading, TableFile
 from dataprep.corpus.layout import ROLES, TIMES, Column, Layout
 from dataprep.corpus.splits import split_of_table, split_word_in
 
@@ -16,7 +16,7 @@ _COMMENT = ("#", ";", "//", "```")
 _SHOWN_COLUMNS = 12
 
 
-def layout_for(table: Table, reading: Reading, columns: Columns, rate: float = 1.0) -> Layout:
+def layout_for(table: TableFile, reading: Reading, columns: Columns, rate: float = 1.0) -> Layout:
     """`rate` is how many make a second, of the times whose name gives no unit."""
     known, names, roles = table.known, columns.names, columns.roles
     first = int(table.is_namesake)  # its first column was made up
@@ -76,7 +76,7 @@ def _with_rows(reading: Reading, columns: Columns, first: int) -> Layout:
     )
 
 
-def proposal_for(table: Table, reading: Reading, columns: Columns, rate: float) -> list[Proposal]:
+def proposal_for(table: TableFile, reading: Reading, columns: Columns, rate: float) -> list[Proposal]:
     roles, findings = columns.roles, table.file.context.findings
     if columns.is_bare_list:  # MLS lists where each clip lies in the book that it was cut from
         for role in ("start", "end"):
@@ -110,7 +110,7 @@ def proposal_for(table: Table, reading: Reading, columns: Columns, rate: float) 
     return [Proposal(layout, "text" in roles and not is_named and not table.known.name, (remark,))]
 
 
-def _first_channel(table: Table, reading: Reading, columns: Columns) -> int:
+def _first_channel(table: TableFile, reading: Reading, columns: Columns) -> int:
     """Whether channels count from 0 or from 1 shows only in the column as a whole."""
     distinct = {
         columns.fitted(row)[columns.roles["channel"]] for row in islice(reading.rows(), columns.first_row, None)

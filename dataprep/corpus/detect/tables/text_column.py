@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from dataprep.corpus.detect.tables.column_names import role_of_name
-from dataprep.corpus.detect.tables.records import Columns, Table
+from dataprep.corpus.detect.tables.records import Columns, TableFile
 from dataprep.corpus.paths import has_audio_extension, name_of
 from dataprep.corpus.records import Doubt
 from dataprep.corpus.text.annotation import without_annotation
@@ -34,7 +34,7 @@ def doubt_about_column(cells: Values) -> Doubt | None:
     return raised.most_common(1)[0][0] if raised else None
 
 
-def guess_text(table: Table, columns: Columns, values: list[Values]) -> None:
+def guess_text(table: TableFile, columns: Columns, values: list[Values]) -> None:
     """Give the role `text` to a column if one fits, or note the candidates if several do."""
     roles = columns.roles
     free = [
@@ -78,7 +78,7 @@ def _mean_words(cells: list[str]) -> float:
     return max(len(" ".join(cells).split()), unspaced / 2) / len(cells)
 
 
-def _candidates(table: Table, columns: Columns, values: list[Values], free: list[int]) -> tuple[list[int], bool]:
+def _candidates(table: TableFile, columns: Columns, values: list[Values], free: list[int]) -> tuple[list[int], bool]:
     """The columns that could be the text, and whether they read as sentences."""
     wordy = [column for column in free if not all(map(is_number, filter(None, values[column])))]
     wordy = [column for column in wordy if any(map(_LETTER.search, values[column]))] or wordy
@@ -112,7 +112,7 @@ def _are_two_spellings(columns: Columns, values: list[Values], first: int, secon
     return (one & other).total() * 2 > min(one.total(), other.total())
 
 
-def _take_as_text(table: Table, columns: Columns, column: int, cells: Values, are_sentences: bool) -> None:
+def _take_as_text(table: TableFile, columns: Columns, column: int, cells: Values, are_sentences: bool) -> None:
     roles = columns.roles
     filled = [cell for cell in cells if cell]
     is_label = roles.get("label") == column
@@ -126,7 +126,7 @@ def _take_as_text(table: Table, columns: Columns, column: int, cells: Values, ar
     columns.text_guessed = not are_sentences and not table.is_likely
 
 
-def _doubt_about_short_texts(table: Table, columns: Columns, cells: list[str], is_label: bool) -> Doubt | None:
+def _doubt_about_short_texts(table: TableFile, columns: Columns, cells: list[str], is_label: bool) -> Doubt | None:
     """What shows only in a column as a whole."""
     distinct = set(cells)
     judged = [without_annotation(cell)[0] for cell in cells[:_JUDGED_CELLS]]

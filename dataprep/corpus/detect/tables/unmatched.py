@@ -12,7 +12,7 @@ from dataprep.corpus.detect.proposals import Proposal, Question
 from dataprep.corpus.detect.tables.column_names import role_of_name
 from dataprep.corpus.detect.tables.header import find_header
 from dataprep.corpus.detect.tables.questions import column_setting, exclude_setting
-from dataprep.corpus.detect.tables.records import Columns, Reading, Table
+from dataprep.corpus.detect.tables.records import Columns, Reading, TableFile
 from dataprep.corpus.detect.tables.roles import choose_columns
 from dataprep.corpus.detect.tables.statement import layout_for
 from dataprep.corpus.matching import AudioIndex
@@ -25,19 +25,19 @@ _ID = re.compile(r"(?=.*\d)[\w./\\-]{2,}")
 
 @dataclass(frozen=True)
 class Unmatched:
-    table: Table
+    table: TableFile
     reading: Reading
     names: list[str]  # of its columns; empty strings where it has no header
     columns: Columns | None  # if its names or cells show where the audio should be
     example: str  # a cell that should have named audio
 
 
-def as_unmatched(table: Table, readings: list[Reading]) -> Unmatched | None:
+def as_unmatched(table: TableFile, readings: list[Reading]) -> Unmatched | None:
     """None for a file that does not look like transcripts."""
     return next(filter(None, (_as_unmatched(table, reading) for reading in readings)), None)
 
 
-def _as_unmatched(table: Table, reading: Reading) -> Unmatched | None:
+def _as_unmatched(table: TableFile, reading: Reading) -> Unmatched | None:
     is_likely = table.is_likely
 
     def looks_like_key(cell: str) -> bool:
