@@ -16,8 +16,9 @@ from dataprep.publish.summary import Summary, counted, section
 from dataprep.settings.schema import Pipeline
 from dataprep.spill.records import RecordFile
 from dataprep.stages.catch_up import caught_up
-from dataprep.stages.items import Item, Stages
+from dataprep.stages.items import Item
 from dataprep.stages.overview import Plan, Request
+from dataprep.stages.stage import Stages
 from dataprep.wording import count
 
 

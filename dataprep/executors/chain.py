@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dataprep.passes.sequence import choose_stages
 from dataprep.plan.stored import StoredPlan
 from dataprep.stages.catch_up import progress_of
-from dataprep.stages.items import Stages
+from dataprep.stages.stage import Stages
 
 PUBLISH = "publish"
 

@@ -11,10 +11,9 @@ from dataprep.plan.make import make_plan
 from dataprep.plan.request import Resources, check_device
 from dataprep.publish.summary import Summary, summarize
 from dataprep.publish.write import NothingKept, publish
-from dataprep.stages.items import Stages
 from dataprep.stages.overview import Plan, Request
 from dataprep.stages.run import notes_of, run_stages
-from dataprep.stages.stage import Tally
+from dataprep.stages.stage import Stages, Tally
 
 
 def run_here(request: Request, out: Path, resources: Resources) -> Summary:

@@ -21,9 +21,10 @@ from dataprep.plan.stored import DamagedPlan, StoredPlan
 from dataprep.publish.summary import Summary, summarize_task
 from dataprep.spill.records import RecordFile
 from dataprep.stages.catch_up import are_done, caught_up
-from dataprep.stages.items import Item, Stages
+from dataprep.stages.items import Item
 from dataprep.stages.overview import Plan, Request
 from dataprep.stages.run import run_stages
+from dataprep.stages.stage import Stages
 from dataprep.stages.values import PassError
 
 _LARGEST_SAMPLE = 4096

@@ -7,11 +7,11 @@ from dataprep.execution.journal import Results
 from dataprep.stages.items import Item
 from dataprep.stages.merged import carry_columns
 from dataprep.stages.rows import rows_of
-from dataprep.stages.stage import BaseStage
+from dataprep.stages.stage import Stage
 from dataprep.wording import count, some
 
 
-class CarryColumns(BaseStage):
+class CarryColumns(Stage):
     name = "carry"
 
     def __init__(self, columns: Columns) -> None:

@@ -12,7 +12,7 @@ from dataprep.execution.journal import Results
 from dataprep.stages.items import Item
 from dataprep.stages.outcome import decode_outcome
 from dataprep.stages.rows import join_rows, rows_of
-from dataprep.stages.stage import BaseStage
+from dataprep.stages.stage import Stage
 from dataprep.wording import count, some
 
 _WARNINGS_ABOUT_THE_OLD_TEXT = ("conflicting_transcripts", "suspect_transcript", "encoding_guessed")
@@ -20,7 +20,7 @@ _MOST_NAMED = 10
 _PIECE_NUMBER = re.compile(r"_\d{5}$")
 
 
-class Correct(BaseStage):
+class Correct(Stage):
     """Dropping and keeping are only noted here, and done when publishing."""
 
     name = "correct"

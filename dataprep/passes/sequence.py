@@ -13,9 +13,9 @@ from dataprep.settings.load import Recipe
 from dataprep.settings.schema import Pipeline
 from dataprep.stages.corpus_stage import CorpusStage
 from dataprep.stages.declaration import declare, make_pass
-from dataprep.stages.items import Stages
 from dataprep.stages.named import NamedStage
 from dataprep.stages.overview import Declaration, Overview
+from dataprep.stages.stage import Stages
 
 # The passes that `[[passes]]` can name without a module. A new measurement is added here.
 BUILT_IN: dict[str, str] = {"silence": "dataprep.passes.silence:Silence"}

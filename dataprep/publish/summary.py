@@ -109,14 +109,14 @@ def summarize_task(out: Path, tallies: list[Tally], *, task: str, rest: str) -> 
 
 def _conversion(tallies: list[Tally]) -> Tally:
     """A job of a chain may stop before it."""
-    return next((tally for tally in tallies if isinstance(tally.work, Convert)), Tally(tallies[0].work))
+    return next((tally for tally in tallies if isinstance(tally.stage, Convert)), Tally(tallies[0].stage))
 
 
 def _work_lines(tallies: list[Tally]) -> list[str]:
     return [
-        f"{count(tally.ran, tally.work.unit)} {tally.work.done}, {tally.reused:,} already done"
+        f"{count(tally.ran, tally.stage.unit)} {tally.stage.done}, {tally.reused:,} already done"
         for tally in tallies
-        if tally.ran or tally.reused or isinstance(tally.work, Convert)
+        if tally.ran or tally.reused or isinstance(tally.stage, Convert)
     ]
 
 

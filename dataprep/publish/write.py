@@ -49,8 +49,8 @@ from dataprep.settings.keys import as_document
 from dataprep.settings.schema import Pipeline
 from dataprep.spill.hashes import distinct
 from dataprep.spill.records import Block
-from dataprep.stages.items import Stages
 from dataprep.stages.overview import Overview, Plan
+from dataprep.stages.stage import Stages
 from dataprep.wording import count
 
 

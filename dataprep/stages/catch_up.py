@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from dataprep.execution.journal import Journal, ResultFile
-from dataprep.stages.items import Item, Stages, in_batches
-from dataprep.stages.stage import BaseStage
+from dataprep.stages.items import Item, in_batches
+from dataprep.stages.stage import Stage, Stages
 
 
 def caught_up(
@@ -42,7 +42,7 @@ def are_done(stages: Stages, items: list[Item], out: Path) -> bool:
     return True
 
 
-def _catch_up(items: list[Item], stage: BaseStage, journaled: ResultFile, *, copying: bool) -> list[Item]:
+def _catch_up(items: list[Item], stage: Stage, journaled: ResultFile, *, copying: bool) -> list[Item]:
     """Returns the items for which this stage is done."""
     results = journaled.find(stage.result_keys(items))
     items = stage.finished(items, results, copying=copying)

@@ -8,7 +8,8 @@ from dataprep.execution.journal import ResultFile, Results
 from dataprep.execution.tasks import Result, Task
 from dataprep.stages.clip import ClipReader
 from dataprep.stages.devices import ModelHost
-from dataprep.stages.items import Item, Stage
+from dataprep.stages.item_stage import ItemStage
+from dataprep.stages.items import Item
 from dataprep.stages.overview import Overview
 from dataprep.stages.rows import rows_of
 
@@ -17,7 +18,7 @@ _PLAIN_COST_A_SECOND = 200
 _MOST_SECONDS_AT_ONCE = 600  # or a batch of whole recordings would not fit in memory
 
 
-class ClipStage(Stage[Row]):
+class ClipStage(ItemStage[Row]):
     input_type = Row
     unit = "clip"
 

@@ -28,12 +28,12 @@ from dataprep.stages.interface import CorpusPass
 from dataprep.stages.items import Item, in_batches
 from dataprep.stages.named import Found, MakePass, decode_found, host_of, load_pass
 from dataprep.stages.overview import Declaration, Overview
-from dataprep.stages.stage import BaseStage, Tally, Workshop
+from dataprep.stages.stage import Stage, Tally, Workshop
 from dataprep.stages.values import PassError, Values
 from dataprep.wording import count
 
 
-class CorpusStage(BaseStage):
+class CorpusStage(Stage):
     is_corpus_wide = True
     unit = "clip"
 

@@ -18,14 +18,14 @@ from dataprep.execution import watchdog
 from dataprep.execution.tasks import Result, Task, Workload, Workplace
 from dataprep.sources.entries import BadMember, turn_of
 from dataprep.sources.source import Source
-from dataprep.stages.items import Stage
+from dataprep.stages.item_stage import ItemStage
 from dataprep.stages.overview import Overview
 from dataprep.wording import count
 
 Found = TypeVar("Found", bound=msgspec.Struct)
 
 
-class RecordingStage(Stage[Recording], Generic[Found]):
+class RecordingStage(ItemStage[Recording], Generic[Found]):
     input_type = Recording
     unit = "recording"
     found_type: ClassVar[Any]  # a struct with the text fields `origin` and `content`, which default to ""

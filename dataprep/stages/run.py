@@ -8,9 +8,9 @@ from dataprep.execution.blocks import map_blocks
 from dataprep.execution.journal import ResultFile
 from dataprep.execution.processes import can_fork
 from dataprep.spill.records import Block, RecordFile, decode_block, encode_block
-from dataprep.stages.items import Item, Stages, in_batches
+from dataprep.stages.items import Item, in_batches
 from dataprep.stages.overview import Plan
-from dataprep.stages.stage import BaseStage, Tally, Workshop
+from dataprep.stages.stage import Stage, Stages, Tally, Workshop
 
 
 def run_stages(stages: Stages, plan: Plan, out: Path, *, scratch: Path, jobs: int | None) -> list[Tally]:
@@ -24,9 +24,7 @@ def run_stages(stages: Stages, plan: Plan, out: Path, *, scratch: Path, jobs: in
     return tallies
 
 
-def _with_results(
-    items: RecordFile[Item], stage: BaseStage, all_results: ResultFile, jobs: int | None
-) -> RecordFile[Item]:
+def _with_results(items: RecordFile[Item], stage: Stage, all_results: ResultFile, jobs: int | None) -> RecordFile[Item]:
     finished = RecordFile(Item)
     if stage.can_apply_in_workers() and can_fork():  # a spawned worker could not open the results
         all_results.make_index()
@@ -37,11 +35,11 @@ def _with_results(
     return finished
 
 
-def _apply_to_block(stage: BaseStage, all_results: ResultFile, block: Block) -> Block:
+def _apply_to_block(stage: Stage, all_results: ResultFile, block: Block) -> Block:
     return _apply(stage, all_results, decode_block(block, Item))
 
 
-def _apply(stage: BaseStage, all_results: ResultFile, items: list[Item]) -> Block:
+def _apply(stage: Stage, all_results: ResultFile, items: list[Item]) -> Block:
     stage.apply_to_all(items, all_results)
     return encode_block(items)
 

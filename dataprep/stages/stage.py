@@ -3,14 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from dataprep.execution.journal import ResultFile, Results
 from dataprep.spill.records import RecordFile
 from dataprep.stages.devices import ModelHost
-
-if TYPE_CHECKING:
-    from dataprep.stages.items import Item
+from dataprep.stages.items import Item
 
 
 class Workshop(NamedTuple):
@@ -24,12 +22,12 @@ class Workshop(NamedTuple):
 class Tally(NamedTuple):
     """How much one stage did in this run."""
 
-    work: "BaseStage"
+    stage: "Stage"
     ran: int = 0
     reused: int = 0
 
 
-class BaseStage(ABC):
+class Stage(ABC):
     """Adds something to each item. As it stands here, it needs no work that is worth caching."""
 
     name: str  # of its folder in the journal
@@ -40,10 +38,10 @@ class BaseStage(ABC):
     done = ""
 
     @abstractmethod
-    def apply(self, item: "Item", results: Results) -> None:
+    def apply(self, item: Item, results: Results) -> None:
         """Add its results to the item. This happens on every run, so it must be cheap."""
 
-    def apply_to_all(self, items: "list[Item]", journaled: ResultFile) -> None:
+    def apply_to_all(self, items: list[Item], journaled: ResultFile) -> None:
         results = journaled.find(self.result_keys(items))
         for item in items:
             self.apply(item, results)
@@ -56,17 +54,20 @@ class BaseStage(ABC):
         """Sentences for the summary, once all items are applied."""
         return []
 
-    def result_keys(self, items: "list[Item]") -> Collection[str]:
+    def result_keys(self, items: list[Item]) -> Collection[str]:
         """Those under which the journal may have results for these items."""
         return ()
 
-    def do_work(self, items: "RecordFile[Item]", workshop: Workshop) -> tuple[ResultFile, Tally]:
+    def do_work(self, items: RecordFile[Item], workshop: Workshop) -> tuple[ResultFile, Tally]:
         """Make the results that are missing, and return all."""
         return ResultFile(), Tally(self)
 
-    def look_up(self, items: "RecordFile[Item]") -> None:  # noqa: B027
+    def look_up(self, items: RecordFile[Item]) -> None:  # noqa: B027
         """Find its results for a plan that has never run, where that takes all the items."""
 
-    def finished(self, items: "list[Item]", results: Results, *, copying: bool) -> "list[Item]":
+    def finished(self, items: list[Item], results: Results, *, copying: bool) -> list[Item]:
         """Those that need no more work. With `copying`, clips may yet have to go into a pack, or out of one."""
         return items
+
+
+Stages = list[Stage]

@@ -16,7 +16,8 @@ from dataprep.passes.listening.samples import spoken_language
 from dataprep.passes.listening.segments import part_of, reject, replace_clips
 from dataprep.spill.hashes import hash_text
 from dataprep.spill.records import RecordFile
-from dataprep.stages.items import Item, Stage, in_batches
+from dataprep.stages.item_stage import ItemStage
+from dataprep.stages.items import Item, in_batches
 from dataprep.stages.overview import Overview
 from dataprep.stages.stage import Tally, Workshop
 from dataprep.wording import clock_time, count, length
@@ -38,7 +39,7 @@ class _Shared(NamedTuple):
     words_spoken: int
 
 
-class Align(Stage[Script]):
+class Align(ItemStage[Script]):
     name = "align"
     input_type = Script
     doing = "Aligning"
