@@ -176,14 +176,14 @@ def _noting_failure(tasks: list[Task[Any]], batch: _Done) -> Iterator[None]:
             batch.fatal = error
     except MemoryError:
         cause = "there is not enough memory"
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # the parent would end too, and in silence
         cause = _describe_bug(error)
     else:
         return
     batch.faults += [Fault(task.name, cause) for task in tasks]
 
 
-def _describe_bug(error: Exception) -> str:
+def _describe_bug(error: BaseException) -> str:
     place = traceback.extract_tb(error.__traceback__)[-1]
     return f"dataprep or a library failed with {error!r} at {place.filename}:{place.lineno}; please report it"
 

@@ -119,7 +119,13 @@ def _as_toml(value: Any) -> str:
         return "none"
     if isinstance(value, float):
         return repr(value)  # JSON has no inf
-    return msgspec.json.encode(value).decode()
+    try:
+        return msgspec.json.encode(value).decode()
+    except TypeError:
+        raise UsageError(
+            f"a setting cannot hold {value!r}, as a pipeline file could not. Give a path as a string, and name a step "
+            'or a pass as in "my_module:MyPass".'
+        ) from None
 
 
 def choose_shard(shards: int | None, shard: int | None) -> int | None:

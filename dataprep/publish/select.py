@@ -1,5 +1,6 @@
 """Decide which clips a pipeline keeps. For each other clip, say what was measured and what was allowed."""
 
+import heapq
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -44,6 +45,12 @@ def drop_failures(rows: Iterable[Row], items: Iterable[Item], account: Account) 
             account.reject(row, "pass_failed", failures[row.id, row.source])
         else:
             yield row
+
+
+def note_on_failures(account: Account) -> list[str]:
+    """The error of one, since it is often a bug."""
+    failures = (rejection for rejection in account.rejections if rejection.reason == "pass_failed")
+    return [f"On {first.id}, {first.detail}." for first in heapq.nsmallest(1, failures)]
 
 
 class Selection:

@@ -12,7 +12,14 @@ from dataprep.execution.blocks import map_blocks
 from dataprep.publish.duplicates import drop_duplicates
 from dataprep.publish.order import SomeRows, sort_by_id
 from dataprep.publish.records import Account, RowTable
-from dataprep.publish.select import Selection, drop_by_hand, drop_failures, needs_splits, notes_on_limits
+from dataprep.publish.select import (
+    Selection,
+    drop_by_hand,
+    drop_failures,
+    needs_splits,
+    note_on_failures,
+    notes_on_limits,
+)
 from dataprep.publish.split import Splitter, make_splitter
 from dataprep.publish.subset import take_subset
 from dataprep.settings.load import Recipe
@@ -29,6 +36,8 @@ def final_rows(plan: Plan, account: Account, jobs: int | None, out: Path, *, may
     """The rows to keep. These steps need to see all of them."""
     pipeline = plan.overview.request.recipe.pipeline
     table = RowTable(sort_by_id(_selected_rows(plan, account, jobs)), jobs)
+    if plan.overview.passes:
+        account.notes += note_on_failures(account)
     if pipeline.select.drop_duplicates:
         table = drop_duplicates(table, account)
     table = assign_splits(table, make_splitter(table, pipeline.split, out, may_write=may_write), account)

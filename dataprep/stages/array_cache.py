@@ -19,7 +19,7 @@ class ArrayCache:
     """Each file has one writer, which only appends. The journal names an array once it is on disk."""
 
     def __init__(self, out: Path) -> None:
-        self._out = out
+        self._out = out.absolute()  # a pass may run in another folder
         self._name = ""
         self._sizes: dict[str, int] = {}
 

@@ -1,6 +1,7 @@
 """A converted clip as a pass sees it. Its samples, text and arrays are read only if the pass asks for them."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ class ClipReader:
 
     def __init__(self, recipe: Recipe, out: Path, columns: Columns, rate: int | None) -> None:
         self.rate = rate
-        self.store = ClipStore(out)
+        self.store = ClipStore(out.absolute())  # a pass may run in another folder
         self.columns = columns
         self._recipe = recipe
 
@@ -103,7 +104,9 @@ class Fields(Mapping[str, Any]):
         value = self._reader.value(self._row, name)
         if value is None and name not in self._names():
             raise KeyError(name)
-        return read_array(self._reader.store.folder, value) if value and self._reader.is_array(name) else value
+        if value and self._reader.is_array(name):
+            return read_array(self._reader.store.folder, value)
+        return deepcopy(value)  # the pass may change it
 
     def __iter__(self) -> Iterator[str]:
         self.read.add("extra")

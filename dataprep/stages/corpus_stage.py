@@ -23,7 +23,7 @@ from dataprep.spill.records import RecordFile, encode_record
 from dataprep.spill.sorter import Sorter
 from dataprep.stages.clip import OF_THE_SAMPLES, Clip, ClipReader
 from dataprep.stages.clip_stage import sound_rows
-from dataprep.stages.declaration import describe_error
+from dataprep.stages.declaration import describe_error, in_folder
 from dataprep.stages.interface import CorpusPass
 from dataprep.stages.items import Item, in_batches
 from dataprep.stages.named import Found, MakePass, decode_found, host_of, load_pass
@@ -43,6 +43,7 @@ class CorpusStage(Stage):
         self.host = host_of(declaration, out, device)
         self._declaration = declaration
         self._make = make
+        self._folder = overview.request.recipe.folders()[-1]
         self._recordings = overview.recordings
         self._plan_key = make_key("plan", overview.id)
         self._reader = ClipReader(overview.request.recipe, out, overview.columns, declaration.sample_rate)
@@ -81,7 +82,10 @@ class CorpusStage(Stage):
         log.info("Running %s on all %s", self._declaration.use, count(len(rows), "clip"))
         outdated = self._journal.chunks()
         lines = RecordFile(bytes)
-        lines.add_blocks(self._run(rows))
+        if self.host:
+            self.host.settle(jobs=1)
+        with in_folder(self._folder):
+            lines.add_blocks(self._run(rows))
         show_life(workshop.scratch)
         self._journal.add(chain(lines.blocks(), [mark]), workshop.scratch)
         for chunk in outdated:  # each change of the corpus would otherwise add a line for every clip
@@ -107,8 +111,6 @@ class CorpusStage(Stage):
 
     def _run(self, rows: RecordFile[Row]) -> Iterator[bytes]:
         use = self._declaration.use
-        if self.host:
-            self.host.settle(jobs=1)
         loaded = load_pass(self._declaration, self._make, self.host)
         assert isinstance(loaded, CorpusPass)
         clips = _AllClips(rows, self._reader)
@@ -169,5 +171,5 @@ def _naming_errors(loaded: CorpusPass, clips: _AllClips, use: str) -> Iterator[A
         yield from loaded.run(clips)
     except DataprepError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise PassError(f"the pass {use} raised {describe_error(error)}. Correct it and run again.") from None

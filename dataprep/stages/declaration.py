@@ -2,11 +2,14 @@
 
 import inspect
 import math
+import os
 import re
 import sys
 import traceback
 from collections.abc import Mapping
-from typing import Any, get_args, get_origin
+from contextlib import AbstractContextManager, chdir, nullcontext
+from types import ModuleType, NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
 
 import msgspec
 from msgspec.structs import replace
@@ -26,6 +29,8 @@ _PLAIN_TYPES = (float, int, str, bool)
 _NOT_THE_AUTHORS = re.compile("/(site-packages|dataprep/stages)/")
 _COLUMN_NAME = re.compile(r"[^\W\d]\w{0,99}")
 
+_being_imported: list[str] = []
+
 
 def make_pass(step: Step, folders: list[str], built_in: Mapping[str, str], *, from_file: bool = False) -> AnyPass:
     """`built_in` has the "module:Class" of each pass that is known by a name alone."""
@@ -36,9 +41,15 @@ def make_pass(step: Step, folders: list[str], built_in: Mapping[str, str], *, fr
     kind = _find_class(use, folders, built_in, from_file)
     check_arguments(f"the pass {use}", kind, arguments, leading=0)
     try:
-        return kind(**arguments)
-    except Exception as error:
+        with in_folder(folders[-1]):
+            return kind(**arguments)
+    except (Exception, SystemExit) as error:
         raise UsageError(f"the pass {use} raised {describe_error(error)} as it was made. Correct it.") from error
+
+
+def in_folder(folder: str) -> AbstractContextManager[None]:
+    """A pass runs where `prepare` was given, so that its relative paths mean the same in every later update."""
+    return chdir(folder) if folder != os.getcwd() and os.path.isdir(folder) else nullcontext()
 
 
 def _find_class(use: str, folders: list[str], built_in: Mapping[str, str], from_file: bool) -> type[AnyPass]:
@@ -46,18 +57,36 @@ def _find_class(use: str, folders: list[str], built_in: Mapping[str, str], from_
     if not colon:
         others = f"{suggestion(use, built_in)} " if built_in else ""
         raise UsageError(f"there is no pass {use!r}. {others}Name your own as my_module:MyPass.")
-    try:
-        module, _ = import_step_module(module_name, folders, from_file=from_file and use not in built_in)
-        kind = getattr(module, attribute)
-    except Exception as error:
+    module = _import(use, module_name, folders, from_file=from_file and use not in built_in)
+    kind = getattr(module, attribute, None)
+    if kind is None:
         raise UsageError(
-            f"the pass {use} cannot be loaded: {error!r}. Keep its module beside the pipeline file, or install it."
-        ) from error
+            f"the pass {use} is not in {getattr(module, '__file__', module_name)}. Check the name of the class. "
+            "If that is not your file, rename yours: an installed module comes first."
+        )
     if not (isinstance(kind, type) and issubclass(kind, Pass | CorpusPass)):
         raise UsageError(f"{use} is not a pass. Make it a subclass of dataprep.Pass.")
     if inspect.isabstract(kind):
         raise UsageError(f"the pass {use} has no method `run`. Add one that takes clips and returns a dict for each.")
     return kind
+
+
+def _import(use: str, name: str, folders: list[str], *, from_file: bool) -> ModuleType:
+    if _being_imported:
+        raise UsageError(f'importing {_being_imported[0]} starts a run. Put that under `if __name__ == "__main__":`.')
+    _being_imported.append(name)
+    try:
+        with in_folder(folders[-1]):
+            return import_step_module(name, folders, from_file=from_file)[0]
+    except UsageError:
+        raise
+    except (Exception, SystemExit) as error:
+        remedy = (
+            "Leave out the .py." if name.endswith(".py") else "Keep its module beside the pipeline file, or install it."
+        )
+        raise UsageError(f"the pass {use} cannot be loaded: {error!r}. {remedy}") from error
+    finally:
+        _being_imported.pop()
 
 
 def declare(step: Step, made: AnyPass) -> Declaration:
@@ -69,7 +98,9 @@ def declare(step: Step, made: AnyPass) -> Declaration:
     rate = made.sample_rate
     _require(rate is None or (isinstance(rate, int) and MIN_RATE <= rate <= MAX_RATE), use, "sample_rate", rate)
     source = read_source(type(made))
-    code = source.checksum if made.cache_version is None else str(made.cache_version)
+    # An inherited one would hide each edit of the subclass.
+    stated = (vars(type(made)) | getattr(made, "__dict__", {})).get("cache_version")
+    code = source.checksum if stated is None else str(stated)
     columns = _columns(use, made.columns, tuple(needs))
     # What is only shown, such as a unit, is left out, so that a release may add to it.
     shapes = {name: (column.type, column.per_second) for name, column in columns.items()}
@@ -110,6 +141,8 @@ def _columns(use: str, declared: Any, needs: tuple[str, ...]) -> Columns:
 
 
 def _column(kind: Any) -> Column | None:
+    if get_origin(kind) in (Union, UnionType) and len(others := set(get_args(kind)) - {NoneType}) == 1:
+        return _column(others.pop())  # any value may be None
     if isinstance(kind, Column):
         return kind
     if kind is Array or isinstance(kind, Array):

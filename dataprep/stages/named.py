@@ -5,7 +5,7 @@ result is that one clip's, and holds only while those fields stay as they are.
 """
 
 import errno
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,13 @@ from dataprep.execution.journal import Results
 from dataprep.execution.tasks import KEY_LENGTH, Result, Task, Workplace, make_key
 from dataprep.stages.clip import OF_THE_SAMPLES, Clip, DamagedClip
 from dataprep.stages.clip_stage import ClipStage
-from dataprep.stages.declaration import declare, describe_error
+from dataprep.stages.declaration import declare, describe_error, in_folder
 from dataprep.stages.devices import ModelHost
 from dataprep.stages.interface import AnyPass, Pass
 from dataprep.stages.items import Item
 from dataprep.stages.overview import Declaration, Overview
 from dataprep.stages.values import PassError, Values
+from dataprep.wording import count
 
 MakePass = Callable[[], AnyPass]
 
@@ -52,6 +53,7 @@ class NamedStage(ClipStage):
         self._declaration = declaration
         self._make = make
         self._plan = overview.id
+        self._folder = overview.request.recipe.folders()[-1]
         self._values = Values(declaration, out)
         self._can_apply_in_workers = overview.request.recipe.pipeline.cut.method == "none"
         self._first_failures: int | None = 0  # None once it is known to work on some clip
@@ -98,28 +100,39 @@ class NamedStage(ClipStage):
 
     def start(self, workplace: Workplace) -> None:
         super().start(workplace)
-        loaded = load_pass(self._declaration, self._make, self.host)
+        with in_folder(self._folder):
+            loaded = load_pass(self._declaration, self._make, self.host)
         assert isinstance(loaded, Pass)
         self._pass = loaded
 
     def run_group(self, tasks: list[Task[Row]]) -> list[Result]:
         """If this raises, the worker tries each clip alone."""
-        clips = [Clip(task.input, self.reader) for task in tasks]
         try:
-            returned = self._pass.run(list(clips))
-            found = returned if isinstance(returned, dict | None) else list(returned)
-        except Exception as error:
+            with in_folder(self._folder):
+                results = self._run(tasks)
+        except (Exception, SystemExit) as error:
             if len(tasks) > 1 or _is_beyond_the_clip(error):
                 raise
             return [self._failure(tasks[0], f"raised {describe_error(error)}")]
-        if not isinstance(found, list) or len(found) != len(clips):
-            what = f"{len(found)} results" if isinstance(found, list) else type(found).__name__
-            raise PassError(
-                f"for a batch of {len(clips)} that begins with the clip {tasks[0].name}, the pass "
-                f"{self._declaration.use} returned {what}, and not a list with a dict for each clip"
-            )
         self._first_failures = None
-        return [self._result(task, clip, values) for task, clip, values in zip(tasks, clips, found, strict=True)]
+        return results
+
+    def _run(self, tasks: list[Task[Row]]) -> list[Result]:
+        clips = [Clip(task.input, self.reader) for task in tasks]
+        returned: Any = self._pass.run(list(clips))
+        what = type(returned).__name__
+        if isinstance(returned, Iterable) and not isinstance(returned, Mapping):
+            # Each is stored as it comes, since a generator may fill one buffer again and again.
+            found = iter(returned)
+            results = [self._result(*each) for each in zip(tasks, clips, found, strict=False)]
+            number = len(results) + sum(1 for _ in found)
+            if number == len(tasks):
+                return results
+            what = count(number, "result")
+        raise PassError(
+            f"for a batch of {len(clips)} that begins with the clip {tasks[0].name}, the pass "
+            f"{self._declaration.use} returned {what}, and not a list with a dict for each clip"
+        )
 
     def _result(self, task: Task[Row], clip: Clip, returned: Any) -> Result:
         values = self._values.checked(returned, task.input)
@@ -148,7 +161,7 @@ def _shared(key: str) -> str:
     return key[:-8].ljust(KEY_LENGTH, "0")
 
 
-def _is_beyond_the_clip(error: Exception) -> bool:
+def _is_beyond_the_clip(error: BaseException) -> bool:
     is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
     return is_full or isinstance(error, DataprepError | DamagedClip | MemoryError)
 
@@ -165,6 +178,6 @@ def load_pass(declaration: Declaration, make: MakePass, host: ModelHost | None) 
         raise PlanOutdated(f"the pass {declaration.use} was edited after the work was planned. Run the command again.")
     try:
         made.load(host.device if host else "cpu")
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise PassError(f"the pass {declaration.use} raised {describe_error(error)} in `load`. Correct it.") from None
     return made

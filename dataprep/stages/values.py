@@ -62,16 +62,19 @@ class Values:
             return value
         try:
             if column.is_array:
-                return self._cache.add(self._as_array(value, name, column, row))
+                is_untyped = isinstance(value, list) and not value  # NumPy would make it float64
+                return None if is_untyped else self._cache.add(self._as_array(value, name, column, row))
+            if hasattr(value, "shape") and not column.type.startswith("list"):
+                value = _as_numpy(value).reshape(())
             plain = msgspec.convert(msgspec.to_builtins(value, enc_hook=_unwrap), _TYPES[column.type])
             msgspec.json.encode(plain)  # half of a surrogate pair would fail later, and name no clip
-        except (TypeError, ValueError, RuntimeError):
+        except (TypeError, ValueError, RuntimeError, msgspec.MsgspecError):
             kind = "an array of numbers that NumPy can hold" if column.is_array else column.type
             raise self._wrong(row, f"{name} = {_shown(value)}, and declares it as {kind}") from None
         return plain
 
     def _as_array(self, value: Any, name: str, column: Column, row: Row) -> NDArray[Any]:
-        array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+        array = _as_numpy(value)
         if array.dtype.kind not in "biufc":
             raise TypeError
         if column.per_second:
@@ -89,11 +92,21 @@ class Values:
         return PassError(f"for the clip {row.id}, the pass {self._use} returned {what}")
 
 
+def _as_numpy(value: Any) -> NDArray[Any]:
+    if hasattr(value, "detach"):
+        value = value.detach().cpu()
+        value = value.float() if str(value.dtype) == "torch.bfloat16" else value  # NumPy has no such type
+    return np.asarray(value)
+
+
 def _unwrap(value: Any) -> Any:
     """NumPy's and PyTorch's numbers and arrays."""
     if not hasattr(value, "tolist"):
         raise TypeError
-    return value.tolist()
+    array = _as_numpy(value)
+    if array.dtype in (np.float16, np.float32):
+        array = array.astype(str).astype(float)  # or 0.1 would be 0.10000000149, and over a limit of 0.1
+    return array.tolist()
 
 
 def _shown(value: Any) -> str:

@@ -236,6 +236,8 @@ def test_a_wrong_result_names_the_pass_and_the_clip(data, out, tmp_path, source,
         (source_of(more="def __init__(self, level: int): pass"), "level = 'a'", "level = 'a' in the pass faulty:Mine"),
         ("class Mine: pass", "", "subclass of dataprep.Pass"),
         ("import dataprep\nclass Mine(dataprep.Pass): pass", "", "has no method `run`"),
+        ("", "", r"faulty:Mine is not in .*faulty\.py"),
+        (source_of() + "dataprep.prepare('.', '/no/out', settings={'passes': ['faulty:Mine']})", "", "starts a run"),
         ("import no_such_library", "", "cannot be loaded: ModuleNotFoundError"),
     ],
 )
@@ -243,6 +245,69 @@ def test_a_wrong_declaration_is_refused_before_any_work(data, out, tmp_path, sou
     build(tmp_path, {"faulty.py": source, "mine.toml": f"[[passes]]\nuse = 'faulty:Mine'\n{table}"})
     assert_refused(message, 2, build(data, TONES), out, tmp_path / "mine.toml")
     assert not out.exists()
+
+
+def run_mine(data, out, folder, source):
+    build(folder, {"faulty.py": source, "mine.toml": "[[passes]]\nuse = 'faulty:Mine'"})
+    return dataprep.prepare(build(data, TONES), out, folder / "mine.toml", jobs=1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "stored"),
+    [
+        ("float | None", "numpy.float32(0.1)", 0.1),
+        ("float", "numpy.ones(1)", 1.0),
+        ("float", "float('nan')", None),
+        ("str", "numpy.str_('a')", "a"),
+        ("list", "[numpy.float32(0.1), ('a', 1)]", [0.1, ["a", 1]]),
+        ("dataprep.Array()", "[]", None),
+        ("str", "clip.fields['extra'].pop('mood', '')", "calm"),
+    ],
+)
+def test_values_as_people_return_them(data, out, tmp_path, kind, value, stored):
+    run_mine(data, out, tmp_path, source_of(f"{{'x': {kind}}}", each(f"{{'x': {value}}}")))
+    assert (rows(out)[0]["x"], rows(out)[0]["extra"]) == (stored, {"mood": "calm"})
+
+
+def test_a_tensor_of_bfloat16_is_stored(data, out, tmp_path):
+    pytest.importorskip("torch")
+    returns = each("{'x': torch.ones(2, dtype=torch.bfloat16, requires_grad=True)}")
+    run_mine(data, out, tmp_path, "import torch\n" + source_of("{'x': dataprep.Array()}", returns))
+    assert array_of(out, rows(out)[0]["x"]).tolist() == [1, 1]
+
+
+def test_a_generator_may_fill_one_buffer_again(data, out, tmp_path):
+    returns = "({'x': self.buffer} for clip in clips if not self.buffer.fill(ord(clip.fields['id'])))"
+    run_mine(data, out, tmp_path, source_of("{'x': dataprep.Array()}", returns, more="buffer = numpy.zeros(1)"))
+    assert [array_of(out, row["x"])[0] for row in rows(out)] == [97, 98, 99]
+
+
+def test_a_pass_that_exits_fails_and_the_summary_shows_why(data, out, tmp_path):
+    with pytest.raises(dataprep.DataprepError, match="no clip was kept") as caught:
+        run_mine(data, out, tmp_path, "import sys\n" + source_of(returns="sys.exit(0)"))
+    assert "On a, the pass faulty:Mine raised SystemExit(0) at" in str(caught.value.summary)
+
+
+def test_a_subclass_does_not_inherit_a_cache_version(data, out, tmp_path):
+    for score in (1, 2):
+        source = source_of(more="cache_version = 1").replace("Mine", "Base")
+        source += f"class Mine(Base):\n    def run(self, clips): return {each({'score': score})}"
+        run_mine(data, out, tmp_path, source)
+        assert rows(out)[0]["score"] == score
+
+
+def test_relative_paths_hold_for_an_update_from_another_folder(data, out, tmp_path):
+    source = source_of(returns=each("{'score': float(open('weights').read())}"))
+    build(tmp_path, {"mine.py": source, "weights": "1", "other/weights": "2"})
+    cli("prepare", build(data, {"a.wav": 200}), out, "--set", "passes=mine:Mine", cwd=tmp_path)
+    build(data, {"b.wav": 400})
+    cli("update", "../out", cwd=tmp_path / "other")
+    assert [row["score"] for row in rows(out)] == [1, 1]
+
+
+def test_a_class_is_no_setting(data, out):
+    with pytest.raises(dataprep.DataprepError, match="my_module:MyPass"):
+        dataprep.prepare(build(data, TONES), out, settings={"passes": [{"use": dataprep.Pass}]})
 
 
 def assert_refused(message, status, *arguments):
