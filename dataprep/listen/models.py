@@ -56,7 +56,7 @@ def choose_device(device: str) -> str:
     """
     if device not in _DEVICES:
         raise UsageError(f"there is no device {device!r}. {suggestion(device, _DEVICES)}")
-    if device != "cpu" and _has_gpu():
+    if device != "cpu" and _has_gpu(is_asked_for=device == "cuda"):
         return "cuda"
     if device == "cuda":
         raise UsageError("--device cuda: PyTorch finds no GPU here. Use --device cpu, or a CUDA build of torch.")
@@ -94,10 +94,12 @@ def _parts(folder: Path, weights: str) -> list[str]:
     return sorted(set(index["weight_map"].values())) if index else [weights]
 
 
-def _has_gpu() -> bool:
+def _has_gpu(*, is_asked_for: bool) -> bool:
     # Importing torch takes seconds, so first look for any sign of a driver (NVIDIA's, WSL's or AMD's).
     if not shutil.which("nvidia-smi") and not any(Path("/dev", name).exists() for name in ("nvidiactl", "dxg", "kfd")):
         return False
+    if find_spec("torch") is None:
+        return is_asked_for  # a user's pass may run on another library, of which we cannot tell
     import torch
 
     return torch.cuda.is_available()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, packages_distributions, requires, version
+from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
@@ -52,8 +53,8 @@ class ModelHost:
             file.write(msgspec.json.encode(facts))
 
     def _device_name(self) -> str:
-        if self.device == "cpu":
-            return "cpu"
+        if self.device == "cpu" or find_spec("torch") is None:
+            return self.device
         import torch
 
         return f"cuda ({torch.cuda.get_device_name()})"

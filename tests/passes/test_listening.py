@@ -95,7 +95,10 @@ def test_speech_without_text_is_cut_transcribed_and_checked(listened):
     assert [row["text"] for row in clips] == [dataprep.normalize_text(text) for text in SENTENCES[1:]]
     assert all((row["text_origin"], row["language"]) == ("model", "en") and row["heard"] for row in clips)
     assert by_id(listened)["silence"]["text"] is None
-    models = json.loads((listened / "dataset.json").read_text())["models"]
+    description = json.loads((listened / "dataset.json").read_text())
+    assert {"onnxruntime", "torch", "transformers"} <= description["versions"].keys()
+    assert (description["device"].split()[0] in ("cpu", "cuda"), description["format_version"]) == (True, 1)
+    models = description["models"]
     assert [(model["name"], len(model["revision"])) for model in models.values()] == [(CTC_MODEL, 40), (ASR_MODEL, 40)]
 
 
