@@ -41,6 +41,7 @@ TEXT_EXTENSIONS = frozenset(
     "text textgrid trans transcription trn tsv txt vtt xls xlsm xlsx".split()
 )
 _ARCHIVE_EXTENSIONS = frozenset("7z bz2 gz rar tar tbz tbz2 tgz txz xz zip zst".split())
+_USUAL_ENDINGS = (".wav", ".flac", ".mp3", ".opus", ".txt")
 _LONGEST_DESCRIPTION = 16 << 20
 _FILES_AT_ONCE = 4096
 _AUDIO_MAGIC = re.compile(
@@ -84,7 +85,7 @@ class Listing:
         for item in found:
             if isinstance(item, Unreadable):
                 self.add_unreadable(item)
-            elif _may_be_piece(item):
+            elif not item.name.endswith(_USUAL_ENDINGS) and _may_be_piece(item):
                 pieces.append(item)
             else:
                 self.add(item)
@@ -99,7 +100,7 @@ class Listing:
             self.audio.add(replace(entry, pcm=pcm))
         elif extension in AUDIO_EXTENSIONS or (not extension and self._starts_as_audio(entry)):
             self.audio.add(entry)
-        elif has_name_of_text(entry.name) or self.stated.is_text(entry.name):
+        elif extension in TEXT_EXTENSIONS or has_name_of_text(entry.name) or self.stated.is_text(entry.name):
             self.texts[entry.name] = entry
         elif extension in _ARCHIVE_EXTENSIONS or is_archive(entry.name):
             self.archives.append(entry)

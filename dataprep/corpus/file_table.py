@@ -61,7 +61,7 @@ class FileTable(Mapping[str, Entry]):
         return self._unusual.get(name) or Entry(name, self._sizes[place], self._times[place])
 
     def __iter__(self) -> Iterator[str]:
-        return merge(self.names, self._found_later)
+        return merge(self.names, self._found_later) if self._found_later else iter(self.names)
 
     def __len__(self) -> int:
         return len(self.names) + len(self._found_later)

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
@@ -113,8 +114,6 @@ class AudioIndex:
 
     def beside(self, stem: str) -> list[str]:
         """The file with this path, or those with it and any audio extension."""
-        if stem in self.listing.audio:
-            return [stem]
         if exact := self._with_stem(stem):
             return exact
         folder = folder_of(stem)
@@ -126,6 +125,9 @@ class AudioIndex:
 
     def _with_stem(self, stem: str) -> list[str]:
         """These lie together among the sorted files, so they are found without an index of names."""
+        first = bisect_left(self.files, stem)
+        if self.files[first : first + 1] == [stem]:
+            return [stem]
         return [file for file in within(self.files, stem + ".") if without_audio_extension(file) == stem]
 
     def knows(self, key: str, folder: str) -> bool:

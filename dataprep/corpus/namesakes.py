@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from dataprep.corpus.paths import fold, name_of
+from dataprep.corpus.paths import fold
 from dataprep.spill.hashes import HashIndex, hash_text, hash_texts
 
 FEW = 8  # files, which are quicker to compare one by one than to index
+_MOST_IN_A_DICT = 100_000  # which is quicker, but takes 200 bytes for each
 
 
 class ByName:
-    """Finds files by their folded name, without their folder. It holds 16 bytes for each."""
+    """Finds files by their folded name, without their folder. Among very many, it holds 16 bytes for each."""
 
     def __init__(self, files: list[str], *, ignore_zeros: bool) -> None:
         self._files = files
-        self._index = HashIndex(hash_texts(map(_folded_name, files)))
-        self._crowds: dict[str, list[str]] = {}
+        self._index = HashIndex(hash_texts(map(_folded_name, files))) if len(files) > _MOST_IN_A_DICT else None
+        self._at_hand: dict[str, list[str]] = {}  # all names, or only those that many files have
+        for file in () if self._index is not None else files:
+            self._at_hand.setdefault(_folded_name(file), []).append(file)
         self._with_zeros: dict[str, str] = {}  # from 7 to 007
         if ignore_zeros:
             for name in filter(str.isdecimal, map(_folded_name, files)):
@@ -23,12 +26,12 @@ class ByName:
 
     def get(self, name: str) -> list[str]:
         """The files that have this folded name, sorted."""
-        if name in self._crowds:
-            return self._crowds[name]
-        candidates = [self._files[place] for place in self._index.places(hash_text(name))]
-        files = [file for file in candidates if _folded_name(file) == name]
-        if len(files) > FEW:
-            self._crowds[name] = files
+        files = self._at_hand.get(name, [])
+        if not files and self._index is not None:
+            candidates = map(self._files.__getitem__, self._index.places(hash_text(name)))
+            files = [file for file in candidates if _folded_name(file) == name]
+            if len(files) > FEW:
+                self._at_hand[name] = files
         if not files and name in self._with_zeros:
             return self.get(self._with_zeros[name])
         return files
@@ -38,7 +41,7 @@ class ByName:
 
 
 def _folded_name(file: str) -> str:
-    return fold(name_of(file))
+    return fold(file.rpartition("/")[2])
 
 
 class Namesakes:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from dataprep.corpus.layout import SUBTITLES
@@ -69,9 +70,9 @@ class Mirrors:
         return None
 
     def _mirrored(self, folder: str, name: str) -> list[str]:
-        if name not in self._index.by_name:
-            return []
         namesakes = self._index.namesakes(name)
+        if not namesakes.files:
+            return []
         is_in_one_folder = len(set(map(folder_of, namesakes.files[: FEW + 1]))) == 1
         is_unique = is_in_one_folder and name not in self._repeated_names
         candidates = namesakes.ending_like([*_folders_below("", folder), name]).files
@@ -97,6 +98,7 @@ class Mirrors:
         return not _TEXT_FOLDER.search("/".join(branch)) and any_within(self._beside, scope)
 
 
+@lru_cache(maxsize=256)
 def _folders_below(scope: str, folder: str) -> list[str]:
     return fold(folder[len(scope) :]).split("/")[:-1]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dataprep.corpus import matching
+from dataprep.corpus import matching, namesakes
 
 
 @pytest.mark.parametrize(
@@ -39,3 +39,12 @@ def test_sidecars_of_one_name_in_many_mirrored_folders(read):
 )
 def test_names_that_an_upload_changed(read, key):
     assert read({"a 1.wav": b"", "list.csv": f"audio,text\n{key},good day"}).texts == {"a 1.wav": "good day"}
+
+
+def test_names_are_found_alike_in_a_corpus_too_large_for_a_dict(read, monkeypatch):
+    monkeypatch.setattr(namesakes, "_MOST_IN_A_DICT", 0)
+    files = {f"s{n}/0.wav": b"" for n in range(20)} | {"x/Ana.wav": b"", "list.csv": "s3/0,one more\nana,two more"}
+    assert {name: text for name, text in read(files).texts.items() if text} == {
+        "s3/0.wav": "one more",
+        "x/Ana.wav": "two more",
+    }

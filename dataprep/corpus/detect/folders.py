@@ -1,7 +1,6 @@
 """Propose layouts for what the audio's own paths say: splits, and the speakers and ids of known corpora."""
 
 import re
-from itertools import groupby
 
 from msgspec.structs import replace
 
@@ -37,7 +36,7 @@ def _known_layouts(listing: Listing) -> list[Layout]:
 
 def _split_layouts(listing: Listing) -> list[Layout]:
     source = listing.source
-    folders = sorted({source.inner_name(folder) for folder, _ in groupby(map(folder_of, listing.audio))})
+    folders = sorted({source.inner_name(folder) for folder in set(map(folder_of, listing.audio))})
     wanted = {folder: found for folder in folders if (found := _split_of(folder, listing))}
     patterns: dict[str, set[str]] = {}
     for split, pattern in wanted.values():

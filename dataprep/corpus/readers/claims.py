@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 
 from msgspec.structs import asdict, replace
@@ -35,7 +35,7 @@ class FileReader:
     def __init__(self, file: CorpusFile, layout: Layout) -> None:
         self.file, self.layout, self.context = file, layout, file.context
         self.namesake = file.namesake
-        self.from_path = (layout.match(file.path) if "{" in str(layout.files) else None) or {}
+        self.from_path = (layout.match(file.path) if layout.files != "*" else None) or {}
         if "name" in self.from_path and not layout.audio and not file.is_followed:
             name = f"{folder_of(file.name)}{self.from_path['name']}.{file.extension}"
             self.namesake = self.context.namesake_of(name)
@@ -54,14 +54,15 @@ class FileReader:
             own = {"name": name_of(name), "qualifier": namesake.qualifier if namesake else ""}
             rows = self.rows = RowReader(self.file, layout, own | self.from_path, reject)
         if "own name" in layout.remove and namesake:
-            rows = [_without_own_name(row, name_of(namesake.audio[0])) for row in rows]
+            rows = map(partial(_without_own_name, name_of(namesake.audio[0])), rows)
         if "names" in layout.remove:
             take_names(rows := list(rows))
         if "overlaps" in layout.remove:
             end_at_the_next(rows := list(rows))
         if layout.words:
             rows = phrases(rows, layout.pause)
-        return map(_with_speaker_of_tier, rows) if self.rows else rows
+        has_tiers = self.rows and (not layout.fields or "tier" in layout.fields or "tier" in layout.values)
+        return map(_with_speaker_of_tier, rows) if has_tiers else rows
 
     def matched(self, rows: Iterable[Said]) -> Iterator[Matched]:
         """Each row with its audio, found without regard to the other rows."""
@@ -86,6 +87,8 @@ class FileReader:
         return sorted(set(files))
 
     def _judged(self, rows: Iterable[Said]) -> Iterator[Matched]:
+        if self.rows is None:
+            return self.matched(rows)
         rows = iter(rows)
         first = next(rows, None)
         if first is None or not first.key or self.layout.audio:
@@ -206,7 +209,7 @@ def _with_speaker_of_tier(row: Said) -> Said:
     return row
 
 
-def _without_own_name(row: Said, name: str) -> Said:
+def _without_own_name(name: str, row: Said) -> Said:
     """A line of a Kaldi `text` file may have been saved as it was. A name that is a mere word may be spoken."""
     text = row.clip.text or ""
     if text[:1] != name[:1]:

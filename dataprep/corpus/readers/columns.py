@@ -94,7 +94,7 @@ class NamedRows:
             if not isinstance(row, list):
                 yield place, row
                 continue
-            if self._is_blank(row):
+            if not (row and row[0][:1].isalnum() and not layout.comment) and self._is_blank(row):
                 continue
             cells = row
             if len(row) != len(keys):
@@ -104,4 +104,4 @@ class NamedRows:
             if len(cells) != len(keys):
                 yield place, Broken(f"{len(cells)} cells, not {len(keys)}: {(layout.delimiter or ', ').join(row)}")
             elif not self._header or cells[0].strip() != self._header[0] or header_names(cells) != self._header:
-                yield place, dict(zip(keys, cells, strict=True))
+                yield place, dict(zip(keys, cells))  # noqa: B905, as `strict` is slow and the lengths are equal

@@ -54,7 +54,10 @@ class RowReader:
         self._used = {key for role, key in self._fields.items() if role not in _KEPT_IN_EXTRA}
         self._from_path = from_path
         self._fixed = {role: value for role, value in from_path.items() if role in ROLES}
-        templates = [*layout.values.values(), *listed(layout.audio)]
+        self._constants = {role: value for role, value in layout.values.items() if "{" not in value}
+        self._own_extras = [role for role in (*self._fields, *layout.values) if role.startswith("extra_")]
+        self._has_strings = rows.keys is not None and layout.format != "json"
+        templates = [*(value for value in layout.values.values() if "{" in value), *listed(layout.audio)]
         groups = re.findall(r"\(\?P<(\w+)>", str(layout.extract)) if layout.extract else ()
         for name in (*BRACES.findall("".join(templates)), *layout.extract, *layout.only, *layout.skip, *layout.reject):
             if name not in (*ROLES, *from_path, *groups):
@@ -105,7 +108,8 @@ class RowReader:
 
     def _read(self, place: int, record: Record) -> Said | None:
         layout = self._layout
-        values = {role: as_text(record[key]).strip() for role, key in self._fields.items() if key in record}
+        text_of = str if self._has_strings else as_text
+        values = {role: text_of(record[key]).strip() for role, key in self._fields.items() if key in record}
         for role, path in self._paths.items():
             if role not in values and (found := path(_nested(record))) is not None:
                 values[role] = as_text(found).strip()
@@ -114,11 +118,12 @@ class RowReader:
             self._columns = list(record)
         if self._fixed:
             values = self._fixed | values
+        values |= self._constants
         key = self._apply_rules(place, record, values) if self._has_rules else values.get("audio", "")
         if key is None:
             return None
         text = values.get("text") or values.get("raw", "")
-        if layout.lenient and key.startswith(("'", '"')) and key[-1] == key[0]:
+        if layout.lenient and key[:1] in ("'", '"') and key[-1] == key[0]:
             key, text = key[1:-1], text.removeprefix(key[0]).removesuffix(key[0])
         if not key and (layout.audio or "audio" in layout.fields or "audio" in values):
             self._reject_broken(place, Broken("it names no audio: " + " ".join(map(as_text, record.values()))))
@@ -128,7 +133,7 @@ class RowReader:
         is_silence = "silences" in layout.remove and (not text or text.lower() in SILENCES)
         if is_silence and parse_seconds(values.get("start", "0")) is not None:
             return None
-        id = without_audio_extension(values.get("id") or self._id_from_key(key, values))
+        id = without_audio_extension(values["id"]) if values.get("id") else self._id_from_key(key, values)
         try:
             start, end = self._span(key, values) if not values.keys().isdisjoint(TIMES) else (None, None)
         except ValueError as error:
@@ -145,7 +150,7 @@ class RowReader:
             split=values.get("split", "").lower() or None,
             language=values.get("language") or None,
             warnings=("encoding_guessed",) if not text.isascii() and self._file.guessed_encoding(layout) else (),
-            extra=self._extra(record, values, text) or None,
+            extra=self._extra(record, values, text, text_of) or None,
             channel=channel_number(channel, layout.first_channel) if channel else None,
             label=values.get("label") or None,
             clock=layout.clock,
@@ -177,16 +182,23 @@ class RowReader:
             return "".join(known[name] + "\0" for name in names) or "\0" if all(map(known.get, names)) else ""
         return values.get("audio", "")
 
-    def _extra(self, record: Record, values: dict[str, str], text: str) -> dict[str, str]:
-        extra = {role[6:]: value for role, value in values.items() if role.startswith("extra_") and value != text}
-        if self._layout.extra and not record.keys() <= self._used:
-            cells = ((name, as_text(cell).strip()) for name, cell in record.items() if name not in self._used)
-            extra |= {as_text(name): cell for name, cell in cells if cell != text}
-        return {name: cell for name, cell in extra.items() if cell}
+    def _extra(
+        self, record: Record, values: dict[str, str], text: str, text_of: Callable[[Any], str]
+    ) -> dict[str, str]:
+        extra = {}
+        for role in self._own_extras:
+            if values.get(role) not in (None, "", text):
+                extra[role.removeprefix("extra_")] = values[role]
+        for name, cell in record.items() if self._layout.extra else ():
+            if name not in self._used and cell != "" and (value := text_of(cell).strip()) not in ("", text):
+                extra[text_of(name)] = value
+        return extra
 
     def _id_from_key(self, key: str, values: dict[str, str]) -> str:
-        is_path = "/" in key or "\\" in key or has_audio_extension(key)
-        return key if self._keys_are_ids and not is_path and "start" not in values else ""
+        """A key is an id too, unless it is a path."""
+        if not self._keys_are_ids or "start" in values or "/" in key or "\\" in key:
+            return ""
+        return "" if "." in key and has_audio_extension(key) else key
 
     def _span(self, key: str, values: dict[str, str]) -> tuple[float | None, float | None]:
         """Raises ValueError for times that cannot be read, or are out of order."""

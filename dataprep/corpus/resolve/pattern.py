@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from dataprep.corpus.layout import Layout, listed
-from dataprep.corpus.paths import folder_of, without_audio_extension
+from dataprep.corpus.paths import folder_of
 from dataprep.corpus.pattern import PathPattern, filled
 from dataprep.corpus.readers.rows import apply_replacements
 from dataprep.corpus.records import Clip
@@ -50,30 +50,33 @@ class PathLayouts:
 
     def __init__(self, layouts: Sequence[Layout], data_name: str) -> None:
         self._layouts = [layout for layout in layouts if layout.format == "audio"]
+        self._regexes = {layout: re.compile(layout.path) for layout in self._layouts}
         self._data_name = data_name
         self._folder: str | None = None
         self._for_folder: list[Layout | dict[str, str]] = []  # the fields of those that look only at folders
 
-    def fields(self, path: str) -> dict[str, str]:
-        if folder_of(path) != self._folder:
-            self._folder = folder_of(path)
-            found = (self._fields(layout, path) if _is_about_folders(layout) else layout for layout in self._layouts)
+    def fields(self, path: str, stem: str, folder: str) -> dict[str, str]:
+        """`stem` is the path without its extension."""
+        if folder != self._folder:
+            self._folder = folder
+            found = (self._fields(one, path, stem) if _is_about_folders(one) else one for one in self._layouts)
             self._for_folder = [item for item in found if item]
         fields: dict[str, str] = {}
         for item in self._for_folder:
-            fields = (item if isinstance(item, dict) else self._fields(item, path)) | fields
+            fields = (item if isinstance(item, dict) else self._fields(item, path, stem)) | fields
         return fields
 
-    def _fields(self, layout: Layout, path: str) -> dict[str, str]:
+    def _fields(self, layout: Layout, path: str, stem: str) -> dict[str, str]:
         fields = {} if layout.files == "*" and not layout.exclude else layout.match(path)
-        found = re.search(layout.path, f"/{self._data_name}/{without_audio_extension(path)}")
+        found = self._regexes[layout].search(f"/{self._data_name}/{stem}")
         if fields is None or found is None:
             return {}
         fields |= found.groupdict("")
-        if layout.values or layout.replace:
-            fields |= {role: filled(template, fields) for role, template in layout.values.items()}
+        for role, template in layout.values.items():
+            fields[role] = filled(template, fields)
+        if layout.replace:
             apply_replacements(layout, fields)
-        return {name.removeprefix("extra_"): value for name, value in fields.items() if value}
+        return {name: value for name, value in fields.items() if value} if "" in fields.values() else fields
 
 
 def _is_about_folders(layout: Layout) -> bool:
@@ -83,7 +86,9 @@ def _is_about_folders(layout: Layout) -> bool:
 
 def with_missing_fields(clip: Clip, fields: dict[str, str]) -> Clip:
     """A transcript knows better than a path."""
-    extra = {name: value for name, value in fields.items() if name not in _OWN_FIELDS}
+    extra = None
+    if not _OWN_FIELDS.issuperset(fields):
+        extra = {name.removeprefix("extra_"): value for name, value in fields.items() if name not in _OWN_FIELDS}
     return replace(
         clip,
         text=clip.text or (fields.get("text") if clip.start is None else None),

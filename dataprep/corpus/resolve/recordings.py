@@ -26,7 +26,7 @@ from dataprep.corpus.resolve.pattern import (
     with_fields,
     with_missing_fields,
 )
-from dataprep.corpus.resolve.screen import screen, sidecars_name_classes, without_surplus_text
+from dataprep.corpus.resolve.screen import screen, sidecars_name_classes
 from dataprep.corpus.splits import pattern_for_split_word
 from dataprep.corpus.text.evidence import CLASS_NAMES
 from dataprep.execution.blocks import map_blocks
@@ -160,7 +160,6 @@ class _Resolver:
         return resolved
 
     def _screened(self, audio: Entry, claims: list[Claim], remarks: Remarks) -> list[Claim]:
-        claims = [without_surplus_text(claim, audio, remarks, self._keep_lines) for claim in claims]
         if self._sidecars_name_classes:
             claims = [
                 replace(claim, doubt=CLASS_NAMES) if claim.trust == Trust.SIDECAR and claim.screen else claim
@@ -168,33 +167,36 @@ class _Resolver:
             ]
         if audio.name in self._mono:
             claims = [replace(claim, clip=replace(claim.clip, channel=None)) for claim in claims]
-        return [screen(claim, remarks, self._keep_lines) for claim in claims]
+        return [screen(claim, audio, remarks, self._keep_lines) for claim in claims]
 
     def _recordings_of(self, entry: Entry, claims: list[Claim], resolved: _Resolved) -> Iterator[Recording]:
         path = entry.name.removeprefix(self._data_prefix)
-        stem = without_audio_extension(path)
-        hints = self._from_paths.fields(path)
+        stem, folder = without_audio_extension(path), folder_of(path)
+        hints = self._from_paths.fields(path, stem, folder)
+        id = hints.pop("id", stem)
         fields = self.pattern.fields(path) if self.pattern else None
         if self.pattern and fields is None:
             resolved.unfit.append(path)
         for channel, clips in settle(entry.name, claims, resolved.remarks, self._language).items():
             if len(clips) > 1:
                 clips = _with_overlaps_flagged(clips)
-            clips = with_ids(clips, hints.get("id") or stem, channel)
+            clips = with_ids(clips, id, channel)
             if hints:
                 clips = [with_missing_fields(clip, hints) for clip in clips]
             if fields:
                 clips = [with_fields(clip, fields) for clip in clips]
             if entry.place and entry.place.is_suspect:
                 clips = [replace(clip, warnings=(*clip.warnings, "suspect_archive")) for clip in clips]
-            if clips[0].split is None and (pattern := pattern_for_split_word(folder_of(path))):
-                resolved.possible_splits.setdefault(pattern, folder_of(path))
+            if clips[0].split is None and (pattern := pattern_for_split_word(folder)):
+                resolved.possible_splits.setdefault(pattern, folder)
             yield Recording(entry, channel, tuple(clips))
 
 
 def _paths_outside_shards(listing: Listing) -> Iterator[str]:
     """An archive in DATA is a part of the corpus far more often than it is a speaker."""
     source = listing.source
+    if not source.only and next(listing.audio.unusual_entries(), None) is None:
+        return iter(listing.audio)
     return (source.inner_name(entry.name) for entry in listing.audio.entries() if source.only or not entry.place)
 
 

@@ -5,26 +5,21 @@ from msgspec.structs import replace
 from dataprep.corpus.records import Claim, Clip, Doubt, Findings, Remarks, Trust
 from dataprep.corpus.text.annotation import one_line, without_annotation
 from dataprep.corpus.text.evidence import CLASS_NAMES, are_class_names, doubt_about, is_plain_sentence
-from dataprep.corpus.text.files import most_characters, too_much_text
+from dataprep.corpus.text.files import ALWAYS_ALLOWED, most_characters, too_much_text
 from dataprep.sources.entries import Entry
 
 _FASTEST_SPEECH = 45  # characters a second; an auctioneer reaches about 30
 _SHORTEST_CRAMMED = 60  # characters; a short cue's times are too rough to judge
 
 
-def without_surplus_text(claim: Claim, audio: Entry, remarks: Remarks, is_script: bool) -> Claim:
-    text = claim.clip.text
-    if text is None or len(text) <= most_characters(audio.size, is_script):
-        return claim
-    remarks.reject(audio.name, "text_too_long", too_much_text(claim.origin, len(text), audio))
-    return replace(claim, clip=replace(claim.clip, text=None))
-
-
-def screen(claim: Claim, remarks: Remarks, keep_lines: bool) -> Claim:
+def screen(claim: Claim, audio: Entry, remarks: Remarks, keep_lines: bool) -> Claim:
     """The claim with its finished text, and with the doubt about it, if there is any."""
     clip = claim.clip
     if clip.text is None:
         return claim
+    if len(clip.text) > ALWAYS_ALLOWED and len(clip.text) > most_characters(audio.size, keep_lines):
+        remarks.reject(audio.name, "text_too_long", too_much_text(claim.origin, len(clip.text), audio))
+        return replace(claim, clip=replace(clip, text=None))
     is_crammed = clip.start is not None and _is_crammed(clip.text, clip)
     if not is_crammed and claim.doubt is None and is_plain_sentence(clip.text):
         return claim

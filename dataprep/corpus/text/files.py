@@ -20,7 +20,7 @@ MAX_STREAMED_BYTES = 64 << 30
 BLOCK_BYTES = 1 << 20
 _LONGEST_LINE = 64 << 20
 _LONGEST_BOOK = 16 << 20
-_ALWAYS_ALLOWED = 1 << 17  # characters, whatever the audio
+ALWAYS_ALLOWED = 1 << 17  # characters, whatever the audio
 
 
 def check_size(size: int, limit: int = MAX_WHOLE_BYTES) -> None:
@@ -31,7 +31,7 @@ def check_size(size: int, limit: int = MAX_WHOLE_BYTES) -> None:
 
 def most_characters(audio_bytes: int, is_script: bool) -> int:
     """No codec stores speech in fewer bytes than its text has. A script may be a whole book, for one chapter."""
-    return audio_bytes + (_LONGEST_BOOK if is_script else _ALWAYS_ALLOWED)
+    return audio_bytes + (_LONGEST_BOOK if is_script else ALWAYS_ALLOWED)
 
 
 def is_too_large_for(audio: Entry, transcript: Entry, is_script: bool) -> bool:
