@@ -4,6 +4,7 @@ import re
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -120,6 +121,10 @@ def _differences(key: str, before: Any, now: Any) -> Iterator[str]:
         for old_step, step in zip(before, now, strict=True):
             for argument in old_step | step:
                 yield from _differences(f"{key}.{step['use']}.{argument}", old_step.get(argument), step.get(argument))
+    elif key == "layout" and before and now:
+        for number, (old_layout, layout) in enumerate(zip_longest(before, now, fillvalue={}), 1):
+            for name in old_layout | layout:
+                yield from _differences(f"{name} of layout {number}", old_layout.get(name), layout.get(name))
     else:
         yield f"{key} is {_show(now)}, and was {_show(before)}"
 

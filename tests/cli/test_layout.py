@@ -17,3 +17,12 @@ def test_a_reader_is_found_beside_its_layout(tmp_path, data, out):
     build(tmp_path / "mine", {"mine.py": READER, "odd.toml": '[[layout]]\nfiles = "*.odd"\nuse = "mine:read"'})
     cli("prepare", data, out, "--layout", tmp_path / "mine/odd.toml")
     assert by_id(out)["a"]["text"] == "good day"
+
+
+def test_update_reads_the_layout_again_and_says_what_changed(tmp_path, data, out):
+    layout = '[[layout]]\nfiles = "t.csv"\nformat = "table"\nfields = {{ audio = "file", text = "{}" }}'
+    build(data, {"a.wav": 300, "t.csv": "file,old,new\na.wav,Then.,Now.\n"})
+    cli("prepare", data, out, "--layout", build(tmp_path, {"mine.toml": layout.format("old")}) / "mine.toml")
+    build(tmp_path, {"mine.toml": layout.format("new")})
+    assert 'fields of layout 1 is {"audio":"file","text":"new"}, and was' in cli("update", out).stdout
+    assert by_id(out)["a"]["text"] == "now"
