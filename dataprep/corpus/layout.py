@@ -122,7 +122,7 @@ def stated_layouts(tables: Sequence[dict[str, Any]]) -> list[Layout]:
     for number, table in enumerate(tables, start=1):
         try:
             layouts.append(_checked(table))
-        except ValueError as error:
+        except (ValueError, msgspec.ValidationError) as error:
             problem = re.sub(r"(.*) - at `\$\.(.*?)`.*", r"\2: \1.", str(error))
             title = f"layout {number} ({table['files']})" if "files" in table else f"layout {number}"
             raise UsageError(f"{title}: {problem} See docs/layouts.md, or start from `dataprep layout DATA`.") from None

@@ -82,6 +82,8 @@ def find_layout(data: StrPath, pipeline: Pipeline) -> str:
         sections.append(
             _commented(f'If {name} holds bare samples, state their form:\n{_toml(layout)}\nsample_type = "s16le"')
         )
+    if misnamed and not listing.audio:
+        sections.append(_commented(f"For texts with their names:\n{_toml(Layout(files='*.txt', format='text'))}"))
     if unread := accounting.describe_unread(listing, accounting.unread_texts(findings)):
         sections.append(_commented(f"Not read: {unread}."))
     return "\n\n".join([_INTRODUCTION, *sections]) + "\n"

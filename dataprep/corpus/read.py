@@ -198,12 +198,18 @@ class Visit:
             self.detector.check_settings_were_used()
         elif replace(self.context.settings, encoding=None) != TranscriptSettings():
             self.context.findings.note("The layouts are obeyed; of the `transcripts` settings, only `encoding` counts.")
+        unused = []
         for number, layout in enumerate(self.stated, start=1):
             title = f"layout {number} ({some(listed(layout.files))})"
             if problem := self._outcomes.get(layout):
                 raise UsageError(f"{title} fits none of its files. {problem}.")
             if layout not in self._outcomes and not _is_for_some_audio(layout, self.context.listing):
-                self.context.findings.note(f"No file fits {title}. Its pattern must match the whole path under DATA.")
+                unused.append(title)
+        message = f"No file fits {some(unused)}. A pattern must match the whole path under DATA, as in docs/layouts.md."
+        if unused and len(unused) == len(self.stated):
+            raise UsageError(message)
+        if unused:
+            self.context.findings.note(message)
 
 
 def _is_for_some_audio(layout: Layout, listing: Listing) -> bool:

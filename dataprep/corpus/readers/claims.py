@@ -147,11 +147,15 @@ class FileReader:
     def _how(self, names_audio: bool) -> str:
         layout = self.layout
         is_table = layout.format in ("table", "sheet", "json", "parquet") and layout.header
-        if layout.name or layout.use:
+        if layout.use or (layout.name and not (is_table and layout.extra)):
             how = layout.name or layout.use
         elif layout.fields and (names_audio or is_table):
             roles = [role for role in _DESCRIBED_ROLES if role in layout.fields]
-            how = "columns " + ", ".join(f"{role}={layout.fields[role]}" for role in roles)
+            how = (
+                f"{layout.name}, " * bool(layout.name)
+                + "columns "
+                + ", ".join(f"{role}={layout.fields[role]}" for role in roles)
+            )
             how += "" if {"text", "text_file"} & set(roles) else "; no text column"
         else:
             return layout.format if names_audio else f".{self.file.extension} with the audio's name"

@@ -102,6 +102,9 @@ class NamedRows:
                 if layout.lenient:
                     cells = mended(row, len(keys), layout.delimiter, text, has_header=layout.header)
             if len(cells) != len(keys):
-                yield place, Broken(f"{len(cells)} cells, not {len(keys)}: {(layout.delimiter or ', ').join(row)}")
+                yield (
+                    place,
+                    Broken((layout.delimiter or ", ").join(row), cause=f"has {len(cells)} cells, not {len(keys)}"),
+                )
             elif not self._header or cells[0].strip() != self._header[0] or header_names(cells) != self._header:
                 yield place, dict(zip(keys, cells))  # noqa: B905, as `strict` is slow and the lengths are equal

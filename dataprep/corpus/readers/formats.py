@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from traceback import extract_tb
 from typing import Any
 
 from dataprep.corpus.context import CorpusFile
@@ -129,10 +130,12 @@ def _python(file: CorpusFile, layout: Layout) -> Iterator[Row]:
         raise UsageError(f"the reader {layout.use} cannot be loaded: {error!r}. {remedy}.") from error
     with file.context.listing.source.open(file.entry) as opened:
         try:
-            yield from enumerate((flat(dict(record)) for record in read(opened)), start=1)
+            for number, record in enumerate(read(opened), start=1):
+                yield number, flat(dict(record))
         except Exception as error:
             remedy = "It must take a binary file, and yield a dict for each clip"
-            raise UsageError(f"the reader {layout.use} failed on {file.name}: {error!r}. {remedy}.") from error
+            line = "".join(f", in line {at.lineno} of {at.filename}" for at in extract_tb(error.__traceback__)[1:2])
+            raise UsageError(f"the reader {layout.use} failed on {file.name}: {error!r}{line}. {remedy}.") from error
 
 
 _READERS: dict[str, Callable[[CorpusFile, Layout], Iterable[Row]]] = {

@@ -40,6 +40,11 @@ def xml_records(content: str, path: str) -> Iterator[dict[str, str]]:
 
 
 def _text(element: ElementTree.Element) -> str:
+    """Markup may stand within a word, but an empty element parts two words, and so do two elements that touch."""
+    for inner in element.iter():
+        for child in inner:
+            if not child.tail or not (child.text or len(child)):
+                child.tail = " " + (child.tail or "")
     return " ".join("".join(element.itertext()).split())
 
 

@@ -18,6 +18,7 @@ class Broken(NamedTuple):
 
     content: str  # or the reason why
     has_bad_times: bool = False
+    cause: str = "does not fit its layout"
 
 
 Record = dict[str, Any]

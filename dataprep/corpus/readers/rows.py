@@ -70,6 +70,7 @@ class RowReader:
         self._keys_are_ids = not is_list and not layout.audio and layout.fields.keys().isdisjoint(("start", "channel"))
         self._segmented: set[int] = set()  # hashes of the keys that have had a segment
         self._last_end = "0"
+        self._is_timed = {"start", "end"} <= layout.fields.keys()
         self.faults = 0
         self._columns: list[str] = []
         self._unseen = {"audio", "text", "start"} & layout.fields.keys()  # no record has had their columns
@@ -103,7 +104,7 @@ class RowReader:
             problem = f"the times of {row.content[:300]!r} cannot be read or are out of order"
             self._fault("", "bad_span", f"in {self._place(place)}, {problem}; correct them")
         else:
-            detail = f"{self._place(place)} does not fit its layout: {row.content[:300]!r}; correct it"
+            detail = f"{self._place(place)} {row.cause}: {row.content[:300]!r}; correct it"
             self._fault("", "unreadable_transcript", detail)
 
     def _read(self, place: int, record: Record) -> Said | None:
@@ -126,7 +127,7 @@ class RowReader:
         if layout.lenient and key[:1] in ("'", '"') and key[-1] == key[0]:
             key, text = key[1:-1], text.removeprefix(key[0]).removesuffix(key[0])
         if not key and (layout.audio or "audio" in layout.fields or "audio" in values):
-            self._reject_broken(place, Broken("it names no audio: " + " ".join(map(as_text, record.values()))))
+            self._reject_broken(place, Broken(" ".join(map(as_text, record.values())), cause="names no audio"))
             return None
         if "end" in values and "start" not in self._fields and "start" not in values:
             values["start"], self._last_end = self._last_end, values["end"]
@@ -135,7 +136,9 @@ class RowReader:
             return None
         id = without_audio_extension(values["id"]) if values.get("id") else self._id_from_key(key, values)
         try:
-            start, end = self._span(key, values) if not values.keys().isdisjoint(TIMES) else (None, None)
+            start, end = (
+                self._span(key, values) if self._is_timed or not values.keys().isdisjoint(TIMES) else (None, None)
+            )
         except ValueError as error:
             self._fault(key, "bad_span", f"in {self._place(place)}, {error}; its text is {text!r}", id)
             return None
@@ -191,7 +194,7 @@ class RowReader:
                 extra[role.removeprefix("extra_")] = values[role]
         for name, cell in record.items() if self._layout.extra else ():
             if name not in self._used and cell != "" and (value := text_of(cell).strip()) not in ("", text):
-                extra[text_of(name)] = value
+                extra[text_of(name).removeprefix("extra.")] = value  # as our own exports have it
         return extra
 
     def _id_from_key(self, key: str, values: dict[str, str]) -> str:
@@ -205,10 +208,11 @@ class RowReader:
         if "start" not in self._fields and "start" not in values:
             return None, parse_seconds(values["duration"], self._units["duration"]) or None
         start = self._seconds("start", values)
-        if "end" in values:
+        layout = self._layout
+        if "end" in values or ("end" in layout.fields and "duration" not in values):
             end = self._seconds("end", values)
-            is_half = bool(values.get("start")) != bool(values["end"])
-            if is_half and not self._layout.lenient and "overlaps" not in self._layout.remove:
+            given = bool(values.get("start")) + bool(values.get("end"))
+            if given < 2 and (given or not layout.words) and not layout.lenient and "overlaps" not in layout.remove:
                 raise ValueError("its start or its end is missing")
             if start is None and end is not None:
                 start = 0.0

@@ -1,6 +1,6 @@
 """Settle what several transcripts claim about one audio file. Each field comes from the best one that has it."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from dataprep.text.languages import parse_language
 from dataprep.text.normalize import normalize_text
 
 _NO_CHANNEL = -1
+_MAIN_SHARE = 0.8
 
 
 class _Place(Struct, frozen=True, order=True, gc=False):
@@ -182,17 +183,29 @@ def _with_facts_from(clips: list[Clip], others: list[Clip]) -> list[Clip]:
         language=first.language if first.text is None or not are_timed else None,  # it may be a translation
         extra=None if are_timed else first.extra,
     )
+    longest = max((other.end or 0) - (other.start or 0) for other in others)
     filled = []
     for clip in clips:
         if clip.start is not None and clip.end is not None:
             middle = (clip.start + clip.end) / 2
+            nearby = others[bisect_left(starts, clip.start - longest) : bisect_left(starts, clip.end)]
+            clip = _filled_from(clip, Clip(speaker=_main_speaker(clip.start, clip.end, nearby)))
             around = others[max(bisect_right(starts, middle) - 1, 0)]
             if around.start is not None and around.start <= middle <= (around.end or middle):
-                clip = _filled_from(clip, Clip(speaker=around.speaker, split=around.split))
+                clip = _filled_from(clip, Clip(split=around.split))
                 if (around.start, around.end, around.clock) == (clip.start, clip.end, "samples"):
                     clip = replace(clip, clock="samples")  # a recogniser wrote these subtitles too
         filled.append(_filled_from(clip, agreed))
     return filled
+
+
+def _main_speaker(start: float, end: float, turns: list[Clip]) -> str | None:
+    """None where two share the time."""
+    seconds: dict[str | None, float] = {}
+    for turn in turns:
+        shared = min(end, turn.end or end) - max(start, turn.start or 0)
+        seconds[turn.speaker] = seconds.get(turn.speaker, 0) + max(shared, 0)
+    return next((who for who, own in seconds.items() if own > _MAIN_SHARE * sum(seconds.values())), None)
 
 
 def _merge(audio: str, claims: list[Claim], remarks: Remarks) -> Clip:

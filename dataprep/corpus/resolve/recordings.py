@@ -177,6 +177,8 @@ class _Resolver:
         fields = self.pattern.fields(path) if self.pattern else None
         if self.pattern and fields is None:
             resolved.unfit.append(path)
+        if claims[1:] or (claims and hints):
+            claims = _without_needless_turns(claims, has_speaker="speaker" in hints)
         for channel, clips in settle(entry.name, claims, resolved.remarks, self._language).items():
             if len(clips) > 1:
                 clips = _with_overlaps_flagged(clips)
@@ -190,6 +192,15 @@ class _Resolver:
             if clips[0].split is None and (pattern := pattern_for_split_word(folder)):
                 resolved.possible_splits.setdefault(pattern, folder)
             yield Recording(entry, channel, tuple(clips))
+
+
+def _without_needless_turns(claims: list[Claim], has_speaker: bool) -> list[Claim]:
+    """A diarizer's turns neither cut nor rename a recording of which the corpus says what it is, or by whom."""
+    others = [claim for claim in claims if claim.trust != Trust.TURNS]
+    if len(others) == len(claims):
+        return claims
+    whole = (claim.clip for claim in others if claim.clip.start is None)
+    return others if has_speaker or any(clip.text or clip.speaker or clip.label for clip in whole) else claims
 
 
 def _paths_outside_shards(listing: Listing) -> Iterator[str]:

@@ -103,6 +103,13 @@ def test_records_in_xml(state):
     assert values(corpus, "start", "end", "text", "speaker") == [(1, 2, "good day", "kim")]
 
 
+def test_elements_part_words_and_a_missing_time_is_rejected(state):
+    document = '<c><u s="1" e="2"><w>two</w><w>do<b>g</b>s</w> sat<noise/>here</u><u s="3">no end</u><u>none</u></c>'
+    layout = 'files = "*.xml"\nformat = "xml"\nrecords = "u"\nfields = { start = "@s", end = "@e", text = "." }'
+    corpus = state({"a.wav": b"", "a.xml": document}, layout)
+    assert (values(corpus, "text"), corpus.reasons) == ([("two dogs sat here",)], ["bad_span"] * 2)
+
+
 def test_one_text_serves_several_recordings(state):
     audio = dict.fromkeys(["kim/kim_s1.wav", "bo/bo_s1.flac", "bo/bo_s11.wav"], b"")
     layout = 'files = "p.tsv"\nformat = "table"\ndelimiter = "\\t"\nfields = { text = "say" }\naudio = "*_{no}"'
@@ -139,7 +146,9 @@ def test_a_function_of_ones_own(state, tmp_path, monkeypatch):
     build(tmp_path, {"backwards.py": code + "def fail(file):\n    return 1 / 0\n"})
     corpus = state({"a1.wav": b"", "x.odd": "yad doog"}, 'files = "*.odd"\nuse = "backwards:read"')
     assert values(corpus, "start", "end", "text", "extra") == [(0, 1.5, "good day", {"n": "7"})]
-    with pytest.raises(DataprepError, match=r"backwards:fail failed on x.odd: ZeroDivisionError"):
+    with pytest.raises(
+        DataprepError, match=r"backwards:fail failed on x.odd: ZeroDivisionError.*line 5 of .*backwards"
+    ):
         state({}, 'files = "*.odd"\nuse = "backwards:fail"')
 
 
@@ -175,7 +184,9 @@ def test_a_mistyped_key_of_a_record_stops_the_run(state):
 
 
 def test_a_layout_for_no_file_is_named(state):
-    assert "No file fits layout 1 (list.dat)" in state(AUDIO | {"x/list.dat": ""}, TABLE).notes[0]
+    with pytest.raises(DataprepError, match=r"No file fits layout 1 \(list.dat\)"):
+        state(AUDIO | {"x/list.dat": ""}, TABLE)
+    assert "No file fits layout 1 (list.dat)" in state({}, TABLE, 'files = "*"\nformat = "audio"').notes[0]
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "dataprep/corpus/layouts").glob("*.toml")), ids=lambda path: path.stem)

@@ -276,3 +276,39 @@ def test_shar_stores_each_cut_under_its_id(read):
         {"recording.000000.tar": packed.getvalue(), "cuts.000000.jsonl.gz": gzip.compress(json.dumps(cut).encode())}
     )
     assert said(corpus) == [(s, e, t, f"s{w}") for s, e, t, w in TURNS]
+
+
+def test_turns_do_not_rename_or_cut_what_the_corpus_describes(read):
+    rttm = "".join(f"SPEAKER {name} 1 0.1 0.5 <NA> <NA> speech <NA> <NA>\n" for name in ("84-12-0000", "u0"))
+    corpus = read({"84/84-12-0000.wav": b"", "u0.wav": b"", "list.csv": "file,label\nu0,oboe", "vad.rttm": rttm})
+    assert [(clip.start, clip.speaker) for clip in corpus.clips.values()] == [(None, "84"), (None, None)]
+
+
+def test_a_cue_takes_only_a_speaker_who_has_most_of_it(read):
+    turns = [(0, 0.7, "", 0), (0.7, 0.8, "", 1), (0.8, 3, "", 0), (3, 4, "", 1)]
+    rttm = lines("SPEAKER talk 1 {s} {d} <NA> <NA> s{w} <NA> <NA>", turns)
+    corpus = read({"talk.wav": b"", "talk.rttm": rttm, "talk.txt": "0.0\t1.5\tgood day\n2.0\t4.0\tso long"})
+    assert [clip.speaker for clip in corpus.clips.values()] == ["s0", None]
+
+
+def test_a_speaker_is_no_name_of_a_file(read):
+    files = {
+        f"{name}.json": json.dumps({"segments": [{"start": 0, "end": 1, "speaker": "A", "text": f"{name} day"}]})
+        for name in "ab"
+    }
+    assert read({"a.wav": b"", "b.wav": b""} | files).texts == {"a.wav": "a day", "b.wav": "b day"}
+
+
+def test_the_sides_of_a_call_stay_apart(read):
+    google = [{"channelTag": n % 2 + 1, "alternatives": [{"transcript": text}]} for n, text in enumerate("xyz")]
+    clips = read({"talk.wav": STEREO, "talk.json": json.dumps({"results": google})}).clips.values()
+    assert [(clip.channel, clip.text) for clip in clips] == [(0, "x z"), (1, "y")]
+    sides = [{"alternatives": [{"words": [word | {"speaker": 0} for word in deepgram_words(side)]}]} for side in SIDES]
+    clips = read({"talk.json": json.dumps({"results": {"channels": sides}})}).clips.values()
+    assert [clip.speaker for clip in clips] == ["0-0", "1-0", "0-0"]
+
+
+def test_zooms_name_is_taken_only_where_each_cue_has_one(read):
+    turns = [(0, 1, "Listen to this: bring a coat", 0), (1, 2, "so long", 0)]
+    content = "WEBVTT\n\n" + lines("00:00:{s:06.3f} --> 00:00:{e:06.3f}\n{t}\n", turns)
+    assert said(read({"a.wav": b"", "a.transcript.vtt": content})) == [(*turn[:3], None) for turn in turns]

@@ -151,8 +151,14 @@ def _fits_throughout(candidate: _Found, names_audio: NamesAudio) -> bool:
 
 
 def _has_file_column(candidates: list[_Found], names_audio: NamesAudio) -> bool:
-    cells = (cell for candidate in candidates for row in candidate.sample for cell in row)
-    return any(names_audio(cell) and not cell.strip().isdecimal() for cell in cells)
+    """The speaker `A` is no name of a file, even if there is an a.wav too."""
+    for _, reading, sample in candidates:
+        roles = map(role_of_name, find_header(reading, sample, lambda cell: False).names or [])
+        others = {column for column, role in enumerate(roles) if role in ("speaker", "channel", "label", "text")}
+        cells = (cell for row in sample for column, cell in enumerate(row) if column not in others)
+        if any(names_audio(cell) and not cell.strip().isdecimal() for cell in cells):
+            return True
+    return False
 
 
 def _matches(reading: Reading, row: Cells, names_audio: NamesAudio) -> bool:
