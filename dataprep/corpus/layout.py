@@ -133,6 +133,7 @@ def _checked(table: dict[str, Any]) -> Layout:
     for key in table:
         if key not in Layout.__struct_fields__:
             raise ValueError(f"there is no key {key!r}. {suggestion(key, Layout.__struct_fields__)}")
+    table = {"delimiter": ","} | table if table.get("format") == "table" else table
     layout = msgspec.convert({"format": "python"} | table if "use" in table else table, Layout)
     if layout.format not in FORMATS or (layout.format == "python") != bool(layout.use):
         problem = f"{layout.format!r} is no format" if layout.format and not layout.use else "give `format` or `use`"
