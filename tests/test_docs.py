@@ -57,7 +57,7 @@ def test_the_tables_are_complete():
 def test_links_lead_somewhere():
     assert len(PAGES) == len(PATHS), "two pages have the same name"
     for path in PATHS:
-        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", PAGES[path.name]):
+        for target, anchor in re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", PAGES[path.name]):
             page = path.parent / target if target else path
             assert page.exists(), f"{path.name}: {target}"
             assert not anchor or anchor in anchors_of(page), f"{path.name}: {target}#{anchor}"

@@ -109,7 +109,7 @@ def test_a_killed_run_with_other_settings_leaves_the_manifest_true(many, out, cl
     assert clean.items() <= contents(out).items()
     assert "unfinished" in cli("prune", out, status=1).stderr
     assert finish(many, out) == 60
-    cli("prune", out)
+    cli("prune", out, "--all")  # nothing shows what the killed run's last clips were made from
     assert contents(out) == clean
 
 

@@ -94,8 +94,9 @@ def test_other_mistakes(folder):
 
 
 def test_a_torch_that_transformers_turns_off_is_named(monkeypatch):
-    transformers = pytest.importorskip("transformers")
-    from dataprep.listen.torch_setup import set_up_torch
+    pytest.importorskip("transformers")
+    # transformers replaces its own module as it loads, so a second import may give another object.
+    from dataprep.listen.torch_setup import set_up_torch, transformers
 
     monkeypatch.setattr(transformers, "is_torch_available", lambda: False)
     with pytest.raises(UsageError, match=r"Install torch 2\.6 or later"):

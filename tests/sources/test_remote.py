@@ -78,7 +78,8 @@ def test_a_bucket_gives_the_folders_dataset_and_a_rerun_fetches_only_changes(buc
     assert bucket.relay.fetched() == {"clips/1.txt", "clips/2.wav"}
     assert [row["raw_text"] for row in rows(out)[:2]] == ["This is clip 0.", "This is clap 1."]
 
-    cli("prune", out)
+    assert "Spared 1 file" in cli("prune", out).stdout  # the only copy of what clips/2.wav was
+    cli("prune", out, "--all")
     assert len(list(out.glob("audio/**/*.wav"))) == 5
     before = contents(out)
     (out / rows(out)[0]["audio_filepath"]).unlink()
