@@ -65,7 +65,8 @@ def no_audio(data: StrPath, listing: Listing) -> UsageError:
     if misnamed := listing.misnamed_audio():
         return UsageError(f"{data} holds no audio files with a header and a usual extension. {_bare_samples(misnamed)}")
     if unread := describe_unread(listing, list(listing.texts)):
-        return UsageError(f"{data} holds no audio files, only {unread}. Check the path.")
+        mounted = ", and that the audio's disk is mounted" if listing.texts else ""
+        return UsageError(f"{data} holds no audio files, only {unread}. Check the path{mounted}.")
     return UsageError(f"{data} holds no audio files. Check the path, and that its disk is mounted.")
 
 
