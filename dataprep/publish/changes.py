@@ -122,7 +122,7 @@ def _differences(key: str, before: Any, now: Any) -> Iterator[str]:
             for argument in old_step | step:
                 yield from _differences(f"{key}.{step['use']}.{argument}", old_step.get(argument), step.get(argument))
     elif key == "layout" and before and now:
-        for number, (old_layout, layout) in enumerate(zip_longest(before, now, fillvalue={}), 1):
+        for number, (old_layout, layout) in enumerate(zip_longest(before, now, fillvalue=dict[str, Any]()), 1):
             for name in old_layout | layout:
                 yield from _differences(f"{name} of layout {number}", old_layout.get(name), layout.get(name))
     else:
