@@ -20,7 +20,7 @@ _MOST_FILES_NAMED = 6
 Clock = Literal["container", "samples"]
 
 
-class Clip(Struct, frozen=True, gc=False, omit_defaults=True):
+class PlannedClip(Struct, frozen=True, gc=False, omit_defaults=True):
     id: str = ""
     start: float | None = None  # in seconds; None for the whole recording
     end: float | None = None  # without a start, only the length that the corpus states
@@ -52,7 +52,7 @@ class Recording(Struct, frozen=True, gc=False, array_like=True, omit_defaults=Tr
 
     file: Entry
     channel: int | None
-    clips: tuple[Clip, ...]
+    clips: tuple[PlannedClip, ...]
     earlier: Earlier | None = None
 
     @property
@@ -88,7 +88,7 @@ class Doubt(NamedTuple):
 class Claim(Struct, frozen=True, gc=False, array_like=True):
     """What one transcript file says about some audio."""
 
-    clip: Clip
+    clip: PlannedClip
     origin: str  # the transcript file
     trust: Trust
     distance: int = 0  # how many folders above the transcript the audio was found

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from dataprep.corpus.records import Clip, Recording
+from dataprep.corpus.records import PlannedClip, Recording
 from dataprep.dataset.manifest import Rejection, Row
 from dataprep.stages.items import Item
 from dataprep.stages.merged import restore_origin
@@ -40,7 +40,7 @@ def rows_of(item: Item) -> list[Row]:
     return item.rows
 
 
-def _make_row(clip: Clip, piece: Piece, outcome: Outcome, recording: Recording) -> Row:
+def _make_row(clip: PlannedClip, piece: Piece, outcome: Outcome, recording: Recording) -> Row:
     channel = recording.channel if clip.channel is None else clip.channel
     return Row(
         id=clip.id + piece.suffix,

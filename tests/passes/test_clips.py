@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 from dataprep.audio.records import BadAudio
-from dataprep.corpus.records import Clip, Recording
+from dataprep.corpus.records import PlannedClip, Recording
 from dataprep.dataset.clips import ClipStore
 from dataprep.passes.convert.clips import Converter
 from dataprep.passes.convert.destination import LooseFiles
@@ -50,14 +50,14 @@ class Converted:
 @pytest.fixture
 def convert(tmp_path):
     def convert(content, clips=None, settings=None):
-        return Converted(tmp_path, content, clips or [Clip()], settings or {})
+        return Converted(tmp_path, content, clips or [PlannedClip()], settings or {})
 
     return convert
 
 
 def cues(stamps, clock):
     """The middle of seconds 1 and 10 of the scale, on the clock that `stamps` gives."""
-    return [Clip(start=stamps(second + 0.15), end=stamps(second + 0.85), clock=clock) for second in (1, 10)]
+    return [PlannedClip(start=stamps(second + 0.15), end=stamps(second + 0.85), clock=clock) for second in (1, 10)]
 
 
 def purity(samples, hertz):
@@ -110,7 +110,7 @@ def test_stamps_that_only_jitter_put_no_silence_into_speech(convert):
         burst, place = divmod(round(time * 50), 10)
         return time + delays[burst % 50] * (1 - place / 10) * (place > 0)
 
-    converted = convert(video(in_bursts), [Clip(start=0, clock="container")])
+    converted = convert(video(in_bursts), [PlannedClip(start=0, clock="container")])
     np.testing.assert_allclose(converted.samples[0], scale(), atol=1e-4)
 
 
@@ -125,13 +125,18 @@ def test_a_hole_in_a_flac_shifts_no_later_segment(convert):
 
 def test_each_clip_comes_from_its_own_channel(convert):
     call = sndfile_bytes(np.stack([tone(300, 2), tone(700, 2)], axis=1))
-    clips = [Clip(start=0, end=1, channel=1), Clip(start=0, end=1, channel=0), Clip(start=1, channel=2), Clip(start=1)]
+    clips = [
+        PlannedClip(start=0, end=1, channel=1),
+        PlannedClip(start=0, end=1, channel=0),
+        PlannedClip(start=1, channel=2),
+        PlannedClip(start=1),
+    ]
     converted = convert(call, clips, {"audio.pick_channel": 1})
     assert list(map(pitch, converted.samples)) == [700, 300, 700]
     assert [refusal[:2] for refusal in converted.outcome.refusals] == [(2, "no_such_channel")]
-    assert pitch(convert(sndfile_bytes(tone()), [Clip(channel=0)]).samples[0]) == 440
+    assert pitch(convert(sndfile_bytes(tone()), [PlannedClip(channel=0)]).samples[0]) == 440
     with pytest.raises(BadAudio, match="no channel 1"):
-        convert(sndfile_bytes(tone()), [Clip(channel=1)])
+        convert(sndfile_bytes(tone()), [PlannedClip(channel=1)])
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from dataprep.corpus.records import Clip, Recording
+from dataprep.corpus.records import PlannedClip, Recording
 from dataprep.execution.tasks import make_key
 from dataprep.plan.packs import in_packs
 from dataprep.settings.schema import AudioSettings
@@ -18,7 +18,7 @@ def plan(sizes, published=(), places=None):
     items = []
     for name, size in sizes.items():
         file = Entry(name, size, mtime=0, place=places and places[name])
-        items.append(Item(make_key(name, size), 1, Recording(file, None, (Clip(name),))))
+        items.append(Item(make_key(name, size), 1, Recording(file, None, (PlannedClip(name),))))
     items.sort(key=lambda item: item.recording.file.name)
     return list(in_packs(in_order_of_reading(items), published, AudioSettings()))
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataprep.corpus.context import Context, CorpusFile
 from dataprep.corpus.layout import Layout
 from dataprep.corpus.paths import any_within, folders_upward, split_extension, within
-from dataprep.corpus.records import Claim, Clip, Trust, UnreadableTranscript
+from dataprep.corpus.records import Claim, PlannedClip, Trust, UnreadableTranscript
 from dataprep.text.books.gutenberg import gutenberg_text
 from dataprep.wording import some
 
@@ -53,7 +53,7 @@ def _claim(file: CorpusFile, layout: Layout, audio: list[str]) -> None:
         findings.reject(file.name, "unreadable_transcript", str(error))
         return
     warnings = ("encoding_guessed",) if file.guessed_encoding(layout) else ()
-    clip = Clip(text=text if text.strip() else None, warnings=warnings, is_script=True)
+    clip = PlannedClip(text=text if text.strip() else None, warnings=warnings, is_script=True)
     for name in audio:
         findings.claim(name, Claim(clip, file.name, Trust.NAMED if file.is_named else Trust.SIDECAR))
     findings.use(file.name, how="a book", matched=len(audio), entries=len(audio))

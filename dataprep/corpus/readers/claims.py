@@ -18,7 +18,7 @@ from dataprep.corpus.readers.kaldi import KaldiFolder
 from dataprep.corpus.readers.row_matching import MatchedRows
 from dataprep.corpus.readers.rows import Reject, RowReader, Said
 from dataprep.corpus.readers.speech import end_at_the_next, phrases, speaker_in, take_names
-from dataprep.corpus.records import Claim, Clip, Doubt, Trust
+from dataprep.corpus.records import Claim, Doubt, PlannedClip, Trust
 from dataprep.wording import some
 
 GUESS = "; a guess"
@@ -48,7 +48,7 @@ class FileReader:
             text = self.file.text(layout)
             content = text.read().strip()
             warnings = ("encoding_guessed",) if text.guessed else ()
-            rows: Iterable[Said] = [Said("", Clip(text=content, warnings=warnings))] if content else []
+            rows: Iterable[Said] = [Said("", PlannedClip(text=content, warnings=warnings))] if content else []
         else:
             name = without_audio_extension(namesake.audio[0]) if namesake else split_extension(self.file.name)[0]
             own = {"name": name_of(name), "qualifier": namesake.qualifier if namesake else ""}

@@ -14,7 +14,7 @@ from dataprep.corpus.layout import Layout
 from dataprep.corpus.paths import folder_of
 from dataprep.corpus.pattern import filled
 from dataprep.corpus.readers.wav_scp import decoded_file
-from dataprep.corpus.records import Claim, Clip, Trust, UnreadableTranscript
+from dataprep.corpus.records import Claim, PlannedClip, Trust, UnreadableTranscript
 from dataprep.corpus.times import parse_seconds
 from dataprep.spill.hashes import HashSet, hash_text
 from dataprep.spill.records import RecordFile
@@ -132,7 +132,7 @@ class KaldiFolder:
         speaker = self.speakers.get(id)
         is_annotated, screen = "annotation" in self.layout.remove, self.layout.screen
         for text in self.texts.find(id) or [""]:
-            clip = Clip(
+            clip = PlannedClip(
                 id=id,
                 start=span[0],
                 end=span[1],

@@ -11,11 +11,11 @@ from dataprep.corpus.context import CorpusFile
 from dataprep.corpus.matching import Match
 from dataprep.corpus.paths import fold, lies_in, name_of, split_extension
 from dataprep.corpus.readers.rows import Said
-from dataprep.corpus.records import Clip
+from dataprep.corpus.records import PlannedClip
 from dataprep.spill.hashes import HashSet, distinct, hash_text, hash_texts, repeated
 from dataprep.spill.records import RecordFile
 
-Review = Callable[[str, Clip, Match], Match | None]  # gives what is left of a row's match
+Review = Callable[[str, PlannedClip, Match], Match | None]  # gives what is left of a row's match
 
 
 class MatchedRows:
@@ -60,7 +60,7 @@ class MatchedRows:
     def repeated_keys(self) -> HashSet:
         return HashSet(repeated(self._key_hashes))
 
-    def _find(self, key: str, clip: Clip) -> Match | None:
+    def _find(self, key: str, clip: PlannedClip) -> Match | None:
         return self._index.find(key, self._folder, hints=(clip.speaker, clip.split, self._table_name))
 
     def _found(self) -> Iterator[tuple[str, Match]]:
@@ -79,11 +79,11 @@ class MatchedRows:
         """Where names repeat between folders and a speaker or split tells them apart, it must do so in every row."""
         table_name = self._table_name
 
-        def is_in_place(clip: Clip, match: Match) -> bool:
+        def is_in_place(clip: PlannedClip, match: Match) -> bool:
             hints = filter(None, (clip.speaker, clip.split, table_name))
             return any(lies_in(match.files[0], hint) for hint in hints)
 
-        def review(key: str, clip: Clip, match: Match) -> Match | None:
+        def review(key: str, clip: PlannedClip, match: Match) -> Match | None:
             names_its_folder = "/" in fold(key)
             return match if names_its_folder or match.ambiguous or is_in_place(clip, match) else None
 
@@ -113,7 +113,7 @@ class MatchedRows:
         taken = HashSet(taken_hashes + hash_texts(taken_by_several))
         contested = _with_several_paths(weak_files, weak_paths)
 
-        def review(key: str, clip: Clip, match: Match) -> Match | None:
+        def review(key: str, clip: PlannedClip, match: Match) -> Match | None:
             path = fold(key)
             if not match.weak:
                 return None if match.distance > nearest and "/" not in path else match

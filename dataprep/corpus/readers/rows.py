@@ -15,7 +15,7 @@ from dataprep.corpus.paths import has_audio_extension, without_audio_extension
 from dataprep.corpus.pattern import BRACES, filled
 from dataprep.corpus.readers.columns import NamedRows
 from dataprep.corpus.readers.nested import Broken, Record, as_text, search
-from dataprep.corpus.records import Clip
+from dataprep.corpus.records import PlannedClip
 from dataprep.corpus.text.evidence import SILENCES
 from dataprep.corpus.times import parse_seconds
 from dataprep.errors import suggestion
@@ -30,7 +30,7 @@ class Said(Struct, gc=False, array_like=True):
     """What one record says."""
 
     key: str  # it names the audio. For a layout's pattern, it holds the values in braces, each ended by a zero byte
-    clip: Clip
+    clip: PlannedClip
     tier: str = ""
     text_file: str = ""
     withdrawn: str = ""  # why the corpus says that the audio is not for use
@@ -144,7 +144,7 @@ class RowReader:
             return None
         speaker = values.get("speaker", "")
         channel = values.get("channel")
-        clip = Clip(
+        clip = PlannedClip(
             id=id,
             start=start,
             end=end,

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from dataprep.corpus.paths import without_audio_extension
-from dataprep.corpus.records import Clip, Recording
+from dataprep.corpus.records import PlannedClip, Recording
 from dataprep.spill.hashes import HashSet, hash_texts, repeated
 from dataprep.spill.records import RecordFile
 
 
-def with_ids(clips: list[Clip], stem: str, picked_channel: int | None) -> list[Clip]:
+def with_ids(clips: list[PlannedClip], stem: str, picked_channel: int | None) -> list[PlannedClip]:
     """Give the clips of one recording the ids that they lack."""
     if len(clips) == 1:
         clip = clips[0]
@@ -33,7 +33,7 @@ def with_ids(clips: list[Clip], stem: str, picked_channel: int | None) -> list[C
     return named
 
 
-def _suffix(clip: Clip, channel: int | None) -> str:
+def _suffix(clip: PlannedClip, channel: int | None) -> str:
     """What tells a clip from the others of its file."""
     suffix = "" if channel is None else f"_channel{channel}"
     if clip.start is not None:
@@ -72,25 +72,27 @@ def with_unique_ids(recordings: RecordFile[Recording], id_hashes: ArrayLike) -> 
     return recordings
 
 
-def _renamed(recording: Recording, rename: Callable[[Clip, Recording, _Taken], Clip], taken: _Taken) -> Recording:
+def _renamed(
+    recording: Recording, rename: Callable[[PlannedClip, Recording, _Taken], PlannedClip], taken: _Taken
+) -> Recording:
     clips = [rename(clip, recording, taken) if taken.is_shared(clip.id) else clip for clip in recording.clips]
     return replace(recording, clips=tuple(clips))
 
 
-def _channel(clip: Clip, recording: Recording) -> int | None:
+def _channel(clip: PlannedClip, recording: Recording) -> int | None:
     return recording.channel if clip.channel is None else clip.channel
 
 
-def _by_path(clip: Clip, recording: Recording, taken: _Taken) -> Clip:
+def _by_path(clip: PlannedClip, recording: Recording, taken: _Taken) -> PlannedClip:
     return replace(clip, id=without_audio_extension(recording.file.name) + _suffix(clip, _channel(clip, recording)))
 
 
-def _by_path_and_extension(clip: Clip, recording: Recording, taken: _Taken) -> Clip:
+def _by_path_and_extension(clip: PlannedClip, recording: Recording, taken: _Taken) -> PlannedClip:
     id = recording.file.name + _suffix(clip, _channel(clip, recording))
     return replace(clip, id=id, warnings=(*clip.warnings, "same_name"))
 
 
-def _by_number(clip: Clip, recording: Recording, taken: _Taken) -> Clip:
+def _by_number(clip: PlannedClip, recording: Recording, taken: _Taken) -> PlannedClip:
     numbered = (f"{clip.id}~{number}" for number in count(1))
     id = next(filter(taken.is_free, numbered))
     taken.uses[id] = 1

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dataprep.corpus.records import Claim, Clip, Remarks, Trust
+from dataprep.corpus.records import Claim, PlannedClip, Remarks, Trust
 from dataprep.corpus.splits import COMMON_VOICE_LEFTOVERS
 from dataprep.corpus.text.evidence import unspaced_letters
 from dataprep.text.languages import parse_language
@@ -25,13 +25,15 @@ class _Place(Struct, frozen=True, order=True, gc=False):
     voice: int = 0  # counts the speakers to whom one file gives the very same times
 
 
-def settle(audio: str, claims: list[Claim], remarks: Remarks, language: str | None) -> dict[int | None, list[Clip]]:
+def settle(
+    audio: str, claims: list[Claim], remarks: Remarks, language: str | None
+) -> dict[int | None, list[PlannedClip]]:
     """The file's clips in order of time, for each channel that a wav.scp picks, or under None.
 
     `language` picks among subtitles in several languages.
     """
     if not claims:
-        return {None: [Clip()]}
+        return {None: [PlannedClip()]}
     if len(claims) == 1:
         return {claims[0].channel: [_flagged(claims[0], remarks)]}
     if _repeat_one_text(claims):
@@ -52,7 +54,7 @@ def settle(audio: str, claims: list[Claim], remarks: Remarks, language: str | No
     for others in displaced.values():
         _report_displaced(audio, others, best, clips, remarks, language)
         clips = _with_facts_from(clips, [claim.clip for claim in others])
-    by_channel: dict[int | None, list[Clip]] = {}
+    by_channel: dict[int | None, list[PlannedClip]] = {}
     for rivals, clip in zip(kept, clips, strict=True):
         by_channel.setdefault(rivals[0].channel, []).append(clip)
     return by_channel
@@ -65,7 +67,7 @@ def _repeat_one_text(claims: list[Claim]) -> bool:
     return len(kinds) == 1 and len(contents) == 1 and claims[0].clip.start is None and claims[0].trust == Trust.TABLE
 
 
-def _flagged(claim: Claim, remarks: Remarks) -> Clip:
+def _flagged(claim: Claim, remarks: Remarks) -> PlannedClip:
     clip = claim.clip
     if claim.doubt is None or clip.text is None:
         return clip
@@ -150,7 +152,7 @@ def _same_words(first: str, second: str) -> bool:
 
 
 def _report_displaced(
-    audio: str, others: list[Claim], best: Claim, clips: list[Clip], remarks: Remarks, language: str | None
+    audio: str, others: list[Claim], best: Claim, clips: list[PlannedClip], remarks: Remarks, language: str | None
 ) -> None:
     """A transcript that lost is a conflict if it has other words, and was meant to have the same."""
     with_text = [claim for claim in others if claim.clip.text]
@@ -170,13 +172,13 @@ def _report_displaced(
     remarks.reject(audio, "conflicting_transcript", detail)
 
 
-def _with_facts_from(clips: list[Clip], others: list[Clip]) -> list[Clip]:
+def _with_facts_from(clips: list[PlannedClip], others: list[PlannedClip]) -> list[PlannedClip]:
     """A transcript whose text lost may still know the split and the speakers."""
     others = sorted(others, key=lambda other: other.start or 0)
     starts = [other.start or 0 for other in others]
     first = others[0]
     are_timed = first.start is not None
-    agreed = Clip(
+    agreed = PlannedClip(
         speaker=first.speaker if all(other.speaker == first.speaker for other in others) else None,
         split=first.split if all(other.split == first.split for other in others) else None,
         label=None if are_timed else first.label,
@@ -189,17 +191,17 @@ def _with_facts_from(clips: list[Clip], others: list[Clip]) -> list[Clip]:
         if clip.start is not None and clip.end is not None:
             middle = (clip.start + clip.end) / 2
             nearby = others[bisect_left(starts, clip.start - longest) : bisect_left(starts, clip.end)]
-            clip = _filled_from(clip, Clip(speaker=_main_speaker(clip.start, clip.end, nearby)))
+            clip = _filled_from(clip, PlannedClip(speaker=_main_speaker(clip.start, clip.end, nearby)))
             around = others[max(bisect_right(starts, middle) - 1, 0)]
             if around.start is not None and around.start <= middle <= (around.end or middle):
-                clip = _filled_from(clip, Clip(split=around.split))
+                clip = _filled_from(clip, PlannedClip(split=around.split))
                 if (around.start, around.end, around.clock) == (clip.start, clip.end, "samples"):
                     clip = replace(clip, clock="samples")  # a recogniser wrote these subtitles too
         filled.append(_filled_from(clip, agreed))
     return filled
 
 
-def _main_speaker(start: float, end: float, turns: list[Clip]) -> str | None:
+def _main_speaker(start: float, end: float, turns: list[PlannedClip]) -> str | None:
     """None where two share the time."""
     seconds: dict[str | None, float] = {}
     for turn in turns:
@@ -208,7 +210,7 @@ def _main_speaker(start: float, end: float, turns: list[Clip]) -> str | None:
     return next((who for who, own in seconds.items() if own > _MAIN_SHARE * sum(seconds.values())), None)
 
 
-def _merge(audio: str, claims: list[Claim], remarks: Remarks) -> Clip:
+def _merge(audio: str, claims: list[Claim], remarks: Remarks) -> PlannedClip:
     """The first claim's clip, with what it lacks taken from the others."""
     best = claims[0]
     if len(claims) == 1:
@@ -237,7 +239,7 @@ def _merge(audio: str, claims: list[Claim], remarks: Remarks) -> Clip:
     return clip
 
 
-def _filled_from(clip: Clip, other: Clip) -> Clip:
+def _filled_from(clip: PlannedClip, other: PlannedClip) -> PlannedClip:
     splits = [split for split in (clip.split, other.split) if split]
     return replace(
         clip,

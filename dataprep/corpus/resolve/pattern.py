@@ -11,7 +11,7 @@ from dataprep.corpus.layout import Layout, listed
 from dataprep.corpus.paths import folder_of
 from dataprep.corpus.pattern import PathPattern, filled
 from dataprep.corpus.readers.rows import apply_replacements
-from dataprep.corpus.records import Clip
+from dataprep.corpus.records import PlannedClip
 from dataprep.corpus.splits import split_of_folder
 from dataprep.errors import UsageError
 from dataprep.wording import count, some
@@ -84,7 +84,7 @@ def _is_about_folders(layout: Layout) -> bool:
     return layout.path[-1:] in ("", "/") and all(pattern == "*" or pattern.endswith("/*") for pattern in patterns)
 
 
-def with_missing_fields(clip: Clip, fields: dict[str, str]) -> Clip:
+def with_missing_fields(clip: PlannedClip, fields: dict[str, str]) -> PlannedClip:
     """A transcript knows better than a path."""
     extra = None
     if not _OWN_FIELDS.issuperset(fields):
@@ -100,7 +100,7 @@ def with_missing_fields(clip: Clip, fields: dict[str, str]) -> Clip:
     )
 
 
-def with_fields(clip: Clip, fields: dict[str, str]) -> Clip:
+def with_fields(clip: PlannedClip, fields: dict[str, str]) -> PlannedClip:
     """The user asked for these, so they replace what the corpus says. Only a transcript is left as it is."""
     extra = {name: value for name, value in fields.items() if name not in (*_CLIP_FIELDS, "text")}
     return replace(

@@ -15,7 +15,7 @@ from dataprep.corpus.channels import count_channels
 from dataprep.corpus.discover import Listing
 from dataprep.corpus.layout import Layout
 from dataprep.corpus.paths import folder_of, without_audio_extension
-from dataprep.corpus.records import Claim, Clip, Findings, Recording, Remarks, Trust
+from dataprep.corpus.records import Claim, Findings, PlannedClip, Recording, Remarks, Trust
 from dataprep.corpus.resolve.ids import ids_of, with_ids, with_unique_ids
 from dataprep.corpus.resolve.merge import settle
 from dataprep.corpus.resolve.pattern import (
@@ -218,7 +218,7 @@ def _mono_files_with_named_channels(listing: Listing, findings: Findings) -> set
     return {audio for audio, number in channels.items() if number == 1}
 
 
-def _with_overlaps_flagged(clips: list[Clip]) -> list[Clip]:
+def _with_overlaps_flagged(clips: list[PlannedClip]) -> list[PlannedClip]:
     """Each of two clips that overlap on one channel holds words that are not in its text."""
     overlapping: set[int] = set()
     latest: dict[int | None, tuple[float, int]] = {}  # for each channel, the last end so far and its clip

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from dataprep.corpus.records import Claim, Clip, Doubt, Findings, Remarks, Trust
+from dataprep.corpus.records import Claim, Doubt, Findings, PlannedClip, Remarks, Trust
 from dataprep.corpus.text.annotation import one_line, without_annotation
 from dataprep.corpus.text.evidence import CLASS_NAMES, are_class_names, doubt_about, is_plain_sentence
 from dataprep.corpus.text.files import ALWAYS_ALLOWED, most_characters, too_much_text
@@ -40,7 +40,7 @@ def screen(claim: Claim, audio: Entry, remarks: Remarks, keep_lines: bool) -> Cl
     return replace(claim, clip=replace(clip, text=text or None, speaker=clip.speaker or speaker), doubt=doubt)
 
 
-def _is_crammed(text: str, clip: Clip) -> bool:
+def _is_crammed(text: str, clip: PlannedClip) -> bool:
     if clip.start is None or clip.end is None:
         return False
     return len(text) > max(_SHORTEST_CRAMMED, (clip.end - clip.start) * _FASTEST_SPEECH)

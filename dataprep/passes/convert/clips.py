@@ -12,7 +12,7 @@ from dataprep.audio.measure import MEASURES
 from dataprep.audio.read import Decoded, ReadOptions, read_audio
 from dataprep.audio.records import MAX_CHANNELS, MAX_RATE, MIN_RATE, Audio, BadAudio
 from dataprep.audio.write import write_pcm16
-from dataprep.corpus.records import Clip, Recording
+from dataprep.corpus.records import PlannedClip, Recording
 from dataprep.passes.convert.destination import Destination
 from dataprep.passes.convert.keys import is_cut
 from dataprep.passes.convert.times import fill_for, locate_clip
@@ -94,7 +94,7 @@ class Converter:
             fill=decoded.fill if decoded.slips else None,
         )
 
-    def _cuts(self, number: int, clip: Clip, decoded: Decoded) -> list[_Cut]:
+    def _cuts(self, number: int, clip: PlannedClip, decoded: Decoded) -> list[_Cut]:
         whole, warnings = locate_clip(clip, decoded)
         excerpts = self._cut_up(whole) if is_cut(clip, self.pipeline) else [whole]
         if len(excerpts) == 1:

@@ -6,7 +6,7 @@ The values are listed by name, so that a new setting leaves every stored key as 
 import msgspec
 import xxhash
 
-from dataprep.corpus.records import Clip, Recording
+from dataprep.corpus.records import PlannedClip, Recording
 from dataprep.settings.load import Recipe
 from dataprep.settings.schema import CutSettings, Pipeline
 
@@ -45,11 +45,11 @@ def recording_key(recording: Recording, pipeline: Pipeline, settings: bytes) -> 
     return xxhash.xxh3_128_hexdigest(settings + msgspec.json.encode(values))
 
 
-def _span_values(clip: Clip, pipeline: Pipeline) -> tuple[object, ...]:
+def _span_values(clip: PlannedClip, pipeline: Pipeline) -> tuple[object, ...]:
     values = (clip.start, clip.end, is_cut(clip, pipeline))
     return values if clip.channel is None else (*values, clip.channel)
 
 
-def is_cut(clip: Clip, pipeline: Pipeline) -> bool:
+def is_cut(clip: PlannedClip, pipeline: Pipeline) -> bool:
     """A clip is never cut away from its transcript."""
     return pipeline.cut.method != "none" and clip.text is None

@@ -6,7 +6,7 @@ from dataprep.audio.buffer import Excerpt
 from dataprep.audio.decoding.clock import clocks_differ_by, position_of
 from dataprep.audio.read import Decoded
 from dataprep.audio.records import BadAudio, Fill, Slip
-from dataprep.corpus.records import Clip, Recording
+from dataprep.corpus.records import PlannedClip, Recording
 
 _ROUNDING_SECONDS = 0.05  # times in tables are rounded, and codecs pad
 _OVERSHOOT_SECONDS = 0.5
@@ -25,13 +25,13 @@ def fill_for(recording: Recording) -> Fill | None:
     return "long"  # a long gap is most often audio that was lost after the times were taken
 
 
-def is_clock_uncertain(clip: Clip, slips: list[Slip]) -> bool:
+def is_clock_uncertain(clip: PlannedClip, slips: list[Slip]) -> bool:
     """Whether the clip would hold other audio if its times were on the other clock."""
     end = math.inf if clip.end is None else clip.end
     return clocks_differ_by(end, slips) > _AUDIBLE_SHIFT_SECONDS
 
 
-def locate_clip(clip: Clip, decoded: Decoded) -> tuple[Excerpt, set[str]]:
+def locate_clip(clip: PlannedClip, decoded: Decoded) -> tuple[Excerpt, set[str]]:
     """The clip's samples, and any warnings about its times. Raises BadAudio if they are not there."""
     track = decoded.track(clip.channel)
     buffer = track.buffer

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from dataprep.corpus.records import Clip
+from dataprep.corpus.records import PlannedClip
 from dataprep.execution.journal import ResultFile, Results
 from dataprep.execution.tasks import Result, Task, make_key
 from dataprep.listen.align import VERSION, align_script, script_refusal
@@ -60,7 +60,7 @@ class Align(ItemStage[Script]):
     def tasks(self, item: Item) -> list[Task[Script]]:
         return [task for _, task in self._clip_tasks(item)]
 
-    def _clip_tasks(self, item: Item) -> list[tuple[Clip, Task[Script]]]:
+    def _clip_tasks(self, item: Item) -> list[tuple[PlannedClip, Task[Script]]]:
         tasks = []
         cut = self._pipeline.cut
         for clip in _clips_to_align(item):
@@ -116,7 +116,7 @@ class Align(ItemStage[Script]):
         replace_clips(item, parts, self._overview)
         item.hearings = None
 
-    def _make_clips(self, item: Item, whole: Clip, sentences: list[Sentence]) -> list[Clip]:
+    def _make_clips(self, item: Item, whole: PlannedClip, sentences: list[Sentence]) -> list[PlannedClip]:
         clips = []
         item.fields = item.fields or {}
         for number, sentence in enumerate(sentences):
@@ -129,7 +129,7 @@ class Align(ItemStage[Script]):
             clips.append(clip)
         return clips
 
-    def _account_for_the_rest(self, item: Item, clip: Clip, alignment: Alignment) -> None:
+    def _account_for_the_rest(self, item: Item, clip: PlannedClip, alignment: Alignment) -> None:
         shared = self._shared.get(hash_text(clip.text or ""))
         unspoken = shared.unspoken.get(clip.id, []) if shared else alignment.unspoken
         if not shared:
@@ -158,7 +158,7 @@ class Align(ItemStage[Script]):
         return notes
 
 
-def _clips_to_align(item: Item) -> Iterator[Clip]:
+def _clips_to_align(item: Item) -> Iterator[PlannedClip]:
     return (clip for clip in item.recording.clips if item.hearings and clip.id in item.hearings)
 
 

@@ -7,7 +7,7 @@ from typing import BinaryIO
 import msgspec
 
 from dataprep.audio.records import BadAudio
-from dataprep.corpus.records import Clip, Recording
+from dataprep.corpus.records import PlannedClip, Recording
 from dataprep.execution.journal import Results
 from dataprep.execution.tasks import Task, make_key
 from dataprep.listen.align import HEARING_VERSION, VERSION, Aligner, script_refusal
@@ -93,9 +93,9 @@ class Hear(RecordingStage[Heard]):
     def _aligner(self) -> Aligner:
         return Aligner(self._model, self._host.device, threads=self.workplace.threads)
 
-    def _is_to_be_cut(self, clip: Clip, seconds: float) -> bool:
+    def _is_to_be_cut(self, clip: PlannedClip, seconds: float) -> bool:
         """A short recording stays whole, unless its text is a book."""
         return seconds > (0 if clip.is_script else self.pipeline.cut.max_seconds)
 
-    def _script_key(self, clip: Clip) -> str:
+    def _script_key(self, clip: PlannedClip) -> str:
         return make_key(VERSION, clip.text, spoken_language(clip, self.pipeline))

@@ -6,7 +6,7 @@ from typing import BinaryIO
 from dataprep.audio.buffer import SampleBuffer
 from dataprep.audio.read import Decoded, read_audio
 from dataprep.audio.records import Floats, as_float
-from dataprep.corpus.records import Clip, Recording
+from dataprep.corpus.records import PlannedClip, Recording
 from dataprep.dataset.manifest import Row
 from dataprep.execution.tasks import Workplace
 from dataprep.listen.records import RATE, Progress
@@ -34,7 +34,7 @@ def decode_recording(file: BinaryIO, recording: Recording, pipeline: Pipeline, w
         return read_audio(file, options)
 
 
-def spoken_language(clip: Clip | Row, pipeline: Pipeline) -> str | None:
+def spoken_language(clip: PlannedClip | Row, pipeline: Pipeline) -> str | None:
     """The clip's own language, or else the pipeline's."""
     return clip.language or pipeline.text.language
 

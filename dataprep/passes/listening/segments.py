@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dataprep.corpus.records import Clip, Recording
+from dataprep.corpus.records import PlannedClip, Recording
 from dataprep.dataset.manifest import Rejection
 from dataprep.passes.convert.keys import recording_key
 from dataprep.settings.schema import Pipeline
@@ -26,21 +26,21 @@ def audio_identity(recording: Recording, pipeline: Pipeline) -> list[Any]:
     return [*file.identity(), channels, pipeline.audio.keep_truncated]
 
 
-def part_of(clip: Clip, number: int, *, start: float, end: float, text: str | None = None) -> Clip:
+def part_of(clip: PlannedClip, number: int, *, start: float, end: float, text: str | None = None) -> PlannedClip:
     return replace(clip, id=f"{clip.id}_{number:05d}", start=start, end=end, text=text, clock="samples")
 
 
-def replace_clips(item: Item, parts: dict[str, list[Clip]], overview: Overview) -> None:
+def replace_clips(item: Item, parts: dict[str, list[PlannedClip]], overview: Overview) -> None:
     """Put the `parts` of some clips, which are given by id, in those clips' places."""
     if not parts:
         return
-    clips: list[Clip] = []
+    clips: list[PlannedClip] = []
     for clip in item.recording.clips:
         clips += parts.get(clip.id, [clip])
     item.recording = replace(item.recording, clips=tuple(clips))
     item.key = recording_key(item.recording, overview.request.recipe.pipeline, overview.settings_key)
 
 
-def reject(item: Item, clip: Clip, reason: str, details: Iterable[str]) -> None:
+def reject(item: Item, clip: PlannedClip, reason: str, details: Iterable[str]) -> None:
     source = item.recording.source
     item.rejections += tuple(Rejection(clip.id, source, reason, detail) for detail in details)

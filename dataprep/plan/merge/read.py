@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from dataprep.corpus.discover import exclusion_test
 from dataprep.corpus.paths import folder_of, folders_upward
 from dataprep.corpus.read import Corpus
-from dataprep.corpus.records import Clip, Earlier, Recording
+from dataprep.corpus.records import Earlier, PlannedClip, Recording
 from dataprep.dataset.arrays import arrays_of
 from dataprep.dataset.clips import AUDIO_FOLDER
 from dataprep.dataset.columns import Columns, added_columns
@@ -157,9 +157,9 @@ def _starting_text(row: Row, comparison: Comparison, pipeline: Pipeline) -> str 
     return row.text
 
 
-def _clip(row: Row, prefix: str, *, text: str | None) -> Clip:
+def _clip(row: Row, prefix: str, *, text: str | None) -> PlannedClip:
     """The part's name goes before the id and the speaker, since another part may use the same ones."""
-    return Clip(
+    return PlannedClip(
         id=prefix + row.id,
         text=text,
         speaker=None if row.speaker is None else unicodedata.normalize("NFC", prefix + row.speaker),
