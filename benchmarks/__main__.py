@@ -44,7 +44,7 @@ def main() -> None:
         for corpus in data if "packs" in parts else ():
             packs.compare_with_loose(corpus, scratch, arguments.repeats)
         if "passes" in parts:
-            passes.time_passes(scratch, (50_000, 500_000))
+            passes.time_passes(scratch, (50_000, 250_000))
         if "review" in parts:
             (scratch / "review").mkdir()
             review.time_review(scratch / "review")

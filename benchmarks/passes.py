@@ -84,5 +84,5 @@ def _seconds_to_read(out: Path) -> float:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="dataprep-bench-") as name:
-        few, many = map(int, sys.argv[1:] or (50_000, 500_000))
+        few, many = map(int, sys.argv[1:] or (50_000, 250_000))
         time_passes(Path(name), (few, many))
