@@ -71,7 +71,8 @@ def find_layout(data: StrPath, pipeline: Pipeline) -> str:
     ]
     sections = [_section(group, texts) for group in groups.values()]
     sections += map(_toml, [*pcm, *path_layouts(listing)])
-    sections = sections or [_toml(Layout(files="*", format="audio"))]
+    if not sections and not visit.detector.questions:  # an open question must not come back as "there is no text"
+        sections = [_toml(Layout(files="*", format="audio"))]
     for question in visit.detector.questions:
         readings = (replace(layout, files=literal(source.inner_name(question.file))) for layout in question.readings)
         sections.append(

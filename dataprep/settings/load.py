@@ -90,7 +90,7 @@ def read_layouts(path: StrPath) -> list[dict[str, Any]]:
     if others := sorted(document.keys() - {"layout", "version"}):
         raise UsageError(f"{path} has {some(others)} beside its layouts. Give such a file as --pipeline.")
     if not document.get("layout"):
-        raise UsageError(f"{path} states no layout. Begin each with the line [[layout]].")
+        raise UsageError(f"{path} states no layout. Begin each with the line [[layout]], and no # before it.")
     return list(document["layout"])
 
 

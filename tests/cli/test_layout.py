@@ -26,3 +26,11 @@ def test_update_reads_the_layout_again_and_says_what_changed(tmp_path, data, out
     build(tmp_path, {"mine.toml": layout.format("new")})
     assert 'fields of layout 1 is {"audio":"file","text":"new"}, and was' in cli("update", out).stdout
     assert by_id(out)["a"]["text"] == "now"
+
+
+def test_a_layout_with_an_open_question_is_refused_until_it_is_answered(tmp_path, data, out):
+    table = "file,one,two\na.wav,a good day to you,the rain has come\nb.wav,we went home late,it is very cold\n"
+    printed = cli("layout", build(data, {"a.wav": 300, "b.wav": 400, "t.csv": table})).stdout
+    assert "# Open:" in printed
+    unchanged = build(tmp_path, {"found.toml": printed}) / "found.toml"
+    assert "states no layout" in cli("prepare", data, out, "--layout", unchanged, status=2).stderr
