@@ -69,9 +69,12 @@ def find_layout(data: StrPath, pipeline: Pipeline) -> str:
         for known in known_by_extension()["pcm"]
         if any(known.layout.match(n) is not None for n in listing.audio)
     ]
-    sections = [_section(group, texts) for group in groups.values()]
+    # What stops a run must not come back as a layout without text.
+    questions = filter(visit.detector.matters, visit.detector.questions)
+    undecided = {source.inner_name(question.file) for question in questions if question.stops}
+    sections = [_section(group, texts) for group in groups.values() if not group.paths <= undecided]
     sections += map(_toml, [*pcm, *path_layouts(listing)])
-    if not sections and not visit.detector.questions:  # an open question must not come back as "there is no text"
+    if not sections and not undecided:
         sections = [_toml(Layout(files="*", format="audio"))]
     for question in visit.detector.questions:
         readings = (replace(layout, files=literal(source.inner_name(question.file))) for layout in question.readings)

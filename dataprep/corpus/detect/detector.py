@@ -119,14 +119,15 @@ class Detector:
 
     def ask(self, questions: list[Question]) -> None:
         """Raise the first question that matters."""
-        findings = self._context.findings
-        for question in questions:
-            audio = question.audio
-            if audio is not None and all(any(claim.clip.text for claim in findings.claims.find(one)) for one in audio):
-                continue
+        for question in filter(self.matters, questions):
             if question.stops:
                 raise UsageError(f"{question.message}\n{SEE_LAYOUT}")
-            findings.note(question.message.replace("\n", " Its text is not used. "))
+            self._context.findings.note(question.message.replace("\n", " Its text is not used. "))
+
+    def matters(self, question: Question) -> bool:
+        claims = self._context.findings.claims
+        audio = question.audio
+        return audio is None or not all(any(claim.clip.text for claim in claims.find(one)) for one in audio)
 
     def _find_stray_texts(self) -> None:
         """A .txt file is a sidecar that has lost its audio if others at its depth are sidecars."""
