@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import dataprep
+from dataprep.dataset.columns import Column
 from dataprep.stages.interface import CorpusPass
 
 
@@ -133,3 +134,10 @@ class Doubled(dataprep.Pass):
     def run(self, clips):
         log("doubled", clips)
         return [{"twice": 2 * clip.fields["rank"]} for clip in clips]
+
+
+class Shrill(dataprep.Pass):
+    columns = {"hertz": Column("float", worst="high", warning="clipped", limit=300)}
+
+    def run(self, clips):
+        return [{"hertz": float(hertz(clip.audio))} for clip in clips]

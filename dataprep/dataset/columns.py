@@ -25,6 +25,7 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     worst: Literal["high", "low"] | None = None
     worst_title: str = ""  # what the report calls those clips
     warning: str = ""  # the code that they get, which is also the reason where a limit rejects them
+    limit: float | None = None  # a clip whose value is worse than this gets that warning
     is_other_text: bool = False  # another reading of the clip, to be shown beside its text
 
     @property
@@ -34,6 +35,11 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def is_array(self) -> bool:
         return self.type == "array"
+
+    def warns_of(self, value: Any) -> bool:
+        if self.limit is None or value is None:
+            return False
+        return bool(value > self.limit if self.worst == "high" else value < self.limit)
 
     def depends_on(self, field: str) -> bool:
         return field in self.needs or (field == "text" and not {"raw_text", "chars_per_second"}.isdisjoint(self.needs))
@@ -62,6 +68,7 @@ OF_OLDER_FORMATS: Columns = {
         worst="high",
         worst_title="Texts that fit their audio worst",
         warning="transcript_mismatch",
+        limit=3.0,
     ),
     "words": Column("list", needs=("text",), has_times=True),
 }

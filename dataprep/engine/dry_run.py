@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dataprep.dataset.codes import REASONS
 from dataprep.dataset.manifest import MANIFEST
-from dataprep.passes.sequence import choose_stages
+from dataprep.passes.sequence import choose_stages, passes_asked_for
 from dataprep.plan.make import make_plan
 from dataprep.plan.outline import known_models
 from dataprep.plan.state import published_items, unstamped_origin
@@ -101,6 +101,6 @@ def _describe_pipeline(pipeline: Pipeline) -> list[str]:
         *section("Audio", [", ".join(audio)]),
         *section("Text", [f"mode {pipeline.text.mode}"]),
         *section("Listening", [f"{job} with {model}" for job, model in jobs.items() if getattr(listen, job)]),
-        *section("Passes", [step["use"] for step in pipeline.passes]),
+        *section("Passes", [step["use"] for step in passes_asked_for(pipeline)]),
         *section("Selection", [", ".join(selection) or "keeps all that decodes"]),
     ]

@@ -10,7 +10,7 @@ from dataprep.passes.correct import Correct
 from dataprep.passes.listening.model_pass import ModelStage
 from dataprep.passes.packs.run import ConvertIntoPacks
 from dataprep.settings.load import Recipe
-from dataprep.settings.schema import Pipeline
+from dataprep.settings.schema import Pipeline, Step
 from dataprep.stages.corpus_stage import CorpusStage
 from dataprep.stages.declaration import declare, make_pass
 from dataprep.stages.named import NamedStage
@@ -57,8 +57,15 @@ def choose_stages(overview: Overview, out: Path, device: str = "auto") -> Stages
 
 
 def declare_passes(recipe: Recipe) -> list[Declaration]:
-    """Import the passes that the pipeline names, and ask each what it makes."""
-    return [declare(step, make_pass(step, recipe.folders(), BUILT_IN)) for step in recipe.pipeline.passes]
+    """Import the passes that the pipeline asks for, and ask each what it makes."""
+    return [declare(step, make_pass(step, recipe.folders(), BUILT_IN)) for step in passes_asked_for(recipe.pipeline)]
+
+
+def passes_asked_for(pipeline: Pipeline) -> list[Step]:
+    """Those that a setting turns on come first, so that the user's can need their columns."""
+    is_on: dict[str, bool] = {}
+    named = {step.get("use") for step in pipeline.passes}
+    return [*({"use": use} for use in is_on if is_on[use] and use not in named), *pipeline.passes]
 
 
 def columns_not_made(pipeline: Pipeline) -> dict[str, str]:

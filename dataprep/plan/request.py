@@ -13,6 +13,7 @@ from dataprep.execution.scratch import check_out
 from dataprep.files import StrPath, printable
 from dataprep.listen.models import choose_device
 from dataprep.passes.listening.models import needed_models
+from dataprep.passes.sequence import passes_asked_for
 from dataprep.settings.changes import Changes, Typed, in_order
 from dataprep.settings.load import BUILT_IN, Recipe, load_recipe, pipeline_path
 from dataprep.sources.remote.urls import is_url
@@ -100,7 +101,7 @@ def make_request(
 def check_device(request: Request, resources: Resources) -> None:
     """Fail now, rather than after hours of converting."""
     pipeline = request.recipe.pipeline
-    if resources.device == "cuda" and (needed_models(pipeline.listen) or pipeline.passes):
+    if resources.device == "cuda" and (needed_models(pipeline.listen) or passes_asked_for(pipeline)):
         choose_device(resources.device)
 
 

@@ -37,6 +37,7 @@ class Values:
         self._use = declaration.use
         self._columns = declaration.columns
         self._arrays = [place for place, column in enumerate(self._columns.values()) if column.is_array]
+        self._warning = {name: column for name, column in self._columns.items() if column.limit is not None}
         self._cache = ArrayCache(out)
 
     def checked(self, found: Any, row: Row) -> list[Any]:
@@ -56,6 +57,11 @@ class Values:
 
     def write_into(self, row: Row, values: list[Any]) -> None:
         row.columns = {**(row.columns or {}), **dict(zip(self._columns, values, strict=True))}
+        for name, column in self._warning.items():
+            # A merged clip may bring the warning of an earlier value.
+            row.warnings = [code for code in row.warnings if code != column.warning]
+            if column.warns_of(row.columns[name]):
+                row.warnings.append(column.warning)
 
     def _checked(self, value: Any, name: str, column: Column, row: Row) -> Any:
         if value is None or (column.type == "float" and type(value) is float):

@@ -37,6 +37,11 @@ def prepare(data, out, *names, settings=None, **options):
     return dataprep.prepare(data, out, settings=passes(*names) | (settings or {}), jobs=1, **options)
 
 
+def test_a_column_with_a_limit_warns_of_the_clips_beyond_it(data, out):
+    prepare(build(data, TONES), out, "Shrill")
+    assert ["clipped" in row["warnings"] for row in rows(out)] == [False, True, True]
+
+
 def test_columns_are_fields_of_the_manifest_with_their_types(data, out):
     prepare(build(data, TONES), out, "Pitch", "Words")
     ending = b'"pitch":200.0,"octave":1,"register":"007","is_low":true,"overtones":[400,600],"word_count":1}'
