@@ -17,6 +17,9 @@ class WhisperNetwork(Protocol):
     def step(self, tokens: list[int]) -> Floats:
         """Take the next token of each text, and give the logits of the one after it."""
 
+    def attention(self) -> Floats:
+        """Where in the audio the last step looked, of shape (texts, layers, heads, frames)."""
+
 
 class DecodingRequest(NamedTuple):
     features: Floats

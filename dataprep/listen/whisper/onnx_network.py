@@ -38,9 +38,12 @@ class OnnxWhisper:
         inputs = {"token": self._embeddings[tokens] + self._positions[self._position]}
         inputs |= {f"audio{number}": memory for number, memory in enumerate(self._audio)}
         inputs |= {f"text{number}": memory for number, memory in enumerate(self._text)}
-        logits, *self._text = self._decoder.run(None, inputs)
+        logits, self._attention, *self._text = self._decoder.run(None, inputs)
         self._position += 1
         return np.asarray(logits)
+
+    def attention(self) -> Floats:
+        return np.asarray(self._attention)
 
 
 class _Whisper(Layers):
@@ -69,23 +72,26 @@ class _Whisper(Layers):
         return [part for layer in self._decoder_layers for part in self._keys_and_values(x, f"{layer}.encoder_attn")]
 
     def decoder(self) -> list[str]:
-        """From one token and the memories of the audio and the text, to logits and the text's new memory."""
+        """From one token and the memories of the audio and the text, to logits, attention and the text's memory."""
         x = self.input("token")
-        text_memory = []
+        text_memory, attention = [], []
         for number, layer in enumerate(self._decoder_layers):
             past_keys, past_values = (self.input(f"text{2 * number + part}", dimensions=3) for part in (0, 1))
             normed = self.norm(x, f"{layer}.self_attn_layer_norm")
             key, value = self._keys_and_values(normed, f"{layer}.self_attn")
             keys, values = self.node("Concat", past_keys, key, axis=2), self.node("Concat", past_values, value, axis=1)
             text_memory += [keys, values]
-            x = self.node("Add", x, self._attend(normed, keys, values, f"{layer}.self_attn"))
+            x = self.node("Add", x, self._attend(normed, keys, values, f"{layer}.self_attn")[0])
 
             keys, values = (self.input(f"audio{2 * number + part}", dimensions=3) for part in (0, 1))
             normed = self.norm(x, f"{layer}.encoder_attn_layer_norm")
-            x = self.node("Add", x, self._attend(normed, keys, values, f"{layer}.encoder_attn"))
-            x = self._add_feed_forward(x, layer)
+            attended, shares = self._attend(normed, keys, values, f"{layer}.encoder_attn")
+            attention.append(shares)
+            x = self._add_feed_forward(self.node("Add", x, attended), layer)
         head = "proj_out.weight" if "proj_out.weight" in self.weights else "decoder.embed_tokens.weight"
-        return [self.product(self.norm(x, "decoder.layer_norm"), self.weights[head]), *text_memory]
+        logits = self.product(self.norm(x, "decoder.layer_norm"), self.weights[head])
+        shape = np.array([1, len(attention), self._heads, -1])
+        return [logits, self.node("Reshape", self.node("Concat", *attention, axis=0), shape), *text_memory]
 
     def _keys_and_values(self, x: str, name: str) -> list[str]:
         """Of shapes (heads, width, frames) and (heads, frames, width)."""
@@ -93,11 +99,13 @@ class _Whisper(Layers):
         keys, values = (self.node("Reshape", self.linear(x, f"{name}.{part}_proj"), shape) for part in "kv")
         return [self.node("Transpose", keys, perm=[1, 2, 0]), self.node("Transpose", values, perm=[1, 0, 2])]
 
-    def _attend(self, x: str, keys: str, values: str, name: str) -> str:
+    def _attend(self, x: str, keys: str, values: str, name: str) -> tuple[str, str]:
+        """The result, and the share that each frame has in it."""
         query = self.node("Mul", self.linear(x, f"{name}.q_proj"), np.array(self._width**-0.5, np.float32))
         scores = self.node("MatMul", self.node("Reshape", query, np.array([self._heads, 1, self._width])), keys)
-        x = self.node("MatMul", self.node("Softmax", scores), values)
-        return self.linear(self.node("Reshape", x, np.array([1, -1])), f"{name}.out_proj")
+        shares = self.node("Softmax", scores)
+        x = self.node("MatMul", shares, values)
+        return self.linear(self.node("Reshape", x, np.array([1, -1])), f"{name}.out_proj"), shares
 
     def _add_feed_forward(self, x: str, layer: str) -> str:
         hidden = self.node("Gelu", self.linear(self.norm(x, f"{layer}.final_layer_norm"), f"{layer}.fc1"))

@@ -1,5 +1,6 @@
 """Any Whisper model, run by transformers."""
 
+import copy
 import inspect
 from typing import Any
 
@@ -23,6 +24,12 @@ class TorchWhisper:
             model.folder, dtype=self._dtype, local_files_only=True
         )
         self._whisper = whisper.to(device).eval()
+        # Only the plain kind of attention tells its weights. The encoder keeps the fast kind.
+        decoder_config = copy.deepcopy(whisper.config)
+        decoder_config._attn_implementation = "eager"
+        for layer in whisper.model.decoder.layers:
+            layer.encoder_attn.config = decoder_config
+            layer.encoder_attn.register_forward_hook(lambda _, __, output: self._attention.append(output[1]))
         # transformers renamed it during version 5.
         self._cache_name = "cache" if "cache" in inspect.signature(whisper.forward).parameters else "past_key_values"
 
@@ -35,8 +42,13 @@ class TorchWhisper:
     @torch.inference_mode()
     def step(self, tokens: list[int]) -> Floats:
         inputs = torch.tensor(tokens, device=self._device)[:, None]
+        self._attention: list[torch.Tensor] = []
         memory = {self._cache_name: self._text}
         output = self._whisper(encoder_outputs=self._audio, decoder_input_ids=inputs, use_cache=True, **memory)
         self._text = output[self._cache_name]
         logits: Floats = output.logits[:, -1].float().cpu().numpy()
         return logits
+
+    def attention(self) -> Floats:
+        attention: Floats = torch.stack(self._attention, dim=1)[:, :, :, -1].float().cpu().numpy()
+        return attention
