@@ -8,13 +8,17 @@ from typing import Any
 
 import msgspec
 
+from dataprep.dataset.manifest import read_description
 from dataprep.errors import UsageError
 from dataprep.execution.scratch import check_out
 from dataprep.files import StrPath, printable
 from dataprep.listen.models import choose_device
+from dataprep.logs import log
 from dataprep.passes.listening.models import needed_models
 from dataprep.passes.sequence import passes_asked_for
+from dataprep.plan.state import last_run
 from dataprep.settings.changes import Changes, Typed, in_order
+from dataprep.settings.language import check_language
 from dataprep.settings.load import BUILT_IN, Recipe, load_recipe, pipeline_path
 from dataprep.sources.remote.urls import is_url
 from dataprep.sources.source import check_data, full_name
@@ -72,6 +76,7 @@ def make_request(
         pipeline = path.stem if path.parent == BUILT_IN else path
     check_data(data)
     check_out(Path(out), None if is_url(data) else Path(data))
+    _check_new_language(recipe.pipeline.text.language, Path(out))
     tables = [os.path.abspath(table) for table in transcripts]
     options = [] if pipeline == "default" else ["--pipeline", os.fspath(pipeline)]
     for key, value in in_order(settings):
@@ -96,6 +101,20 @@ def make_request(
         corrections=None if corrections is None else os.fsencode(corrections),
         layout=None if layout is None else os.fsencode(layout),
     )
+
+
+def _check_new_language(language: str | None, out: Path) -> None:
+    """Earlier releases took any text for a language. A dataset that has one must still be kept up."""
+    if not language:
+        return
+    try:
+        check_language(language)
+    except UsageError as error:
+        run = last_run(out)
+        published = read_description(out).get("pipeline", {}).get("text", {}).get("language")
+        if language not in (published, run and run.request.recipe.pipeline.text.language):
+            raise
+        log.warning("%s This dataset has it already, so it stays until you change it.", error)
 
 
 def check_device(request: Request, resources: Resources) -> None:

@@ -32,3 +32,7 @@ def parse_language(name: str) -> Language:
     first, *others = name.strip().lower().replace("-", "_").split("_")
     regions = [part.upper() for part in others if len(part) == 2 or part.isdigit()]  # a script has four letters
     return Language(_CODES.get(first, first), regions[0] if regions else "")
+
+
+def has_rules(name: str) -> bool:
+    return parse_language(name).code in _OTHER_NAMES

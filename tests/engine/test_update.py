@@ -35,7 +35,7 @@ def test_settings_given_in_python_are_repeated_exactly(data, out):
     settings = {
         "text.replace.St.": "Saint",
         "select.max_duration": float("inf"),
-        "text.language": "none",
+        "split.stratify": "none",
         "audio.steps": [{"use": "normalize_peak", "peak_db": -3.0}],
         "audio.steps.normalize_peak.peak_db": -6.0,
     }
