@@ -44,6 +44,7 @@ class Clause:
     def __init__(self, source: ConditionSource, node: ast.expr) -> None:
         self._source = source
         self.text = " ".join(source.of(node).splitlines())
+        self.needs_brackets = isinstance(node, ast.BoolOp)  # where `and` joins it to others
         self.names: list[str] = []
         self.numbers: set[str] = set()  # the names that are read as numbers
         self.maybe_text: set[str] = set()  # those that stand where a quoted text could

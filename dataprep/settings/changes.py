@@ -4,15 +4,19 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args, get_origin
 
+from dataprep.conditions import parse_condition
+from dataprep.dataset.codes import WARNINGS
 from dataprep.errors import UsageError, suggestion
 from dataprep.files import printable
 from dataprep.settings.keys import type_of
 
 # A key that ends in + adds to its list, and one that ends in - takes from it. Such a key may come twice.
+# A condition counts as the list of the clauses that `and` joins.
 Changes = Mapping[str, Any] | Sequence[tuple[str, Any]]
 
 LISTS_OF_STEPS = ("audio.steps", "text.steps", "passes")
 _REPLACE = "text.replace."
+_WHERE = "select.where"
 
 
 class Typed(str):
@@ -47,11 +51,14 @@ def apply_change(document: dict[str, Any], key: str, value: Any) -> None:
         _set_argument(table.get(name, []), setting, key, value)
     elif not sign:
         table[name] = _as_steps(setting, _interpret(value, kind))
-    elif get_origin(kind) is not list:
-        raise UsageError(f"{key} is not a list, so {sign}= cannot change it. Write {key}=VALUE.")
+    elif key == _WHERE:
+        condition = table.get(name) or ""
+        clauses = _clauses(condition) if condition.strip() else []
+        table[name] = " and ".join(_change_items(clauses, key, sign, value)) or None
+    elif get_origin(kind) is list:
+        table[name] = _change_items(table.get(name, []), key, sign, value)
     else:
-        change = _with_items if sign == "+" else _without_items
-        table[name] = change(table.get(name, []), key, value)
+        raise UsageError(f"{key} is not a list, so {sign}= cannot change it. Write {key}=VALUE.")
 
 
 def _split_sign(key: str) -> tuple[str, str]:
@@ -69,6 +76,10 @@ def _set_argument(steps: list[dict[str, Any]], setting: str, key: str, value: An
         step[argument] = _interpret(value, Any)
 
 
+def _change_items(items: list[Any], key: str, sign: str, value: Any) -> list[Any]:
+    return _with_items(items, key, value) if sign == "+" else _without_items(items, key, value)
+
+
 def _with_items(items: list[Any], key: str, value: Any) -> list[Any]:
     return items + [new for new in _items(key, value) if not any(_is_named(item, new) for item in items)]
 
@@ -76,14 +87,23 @@ def _with_items(items: list[Any], key: str, value: Any) -> list[Any]:
 def _without_items(items: list[Any], key: str, value: Any) -> list[Any]:
     for unwanted in _items(key, value):
         kept = [item for item in items if not _is_named(item, unwanted)]
-        if kept == items and not isinstance(value, Repeated):
+        # Two commands of one report may both take out the same warning.
+        is_known = key == "select.drop_warnings" and _name(unwanted) in WARNINGS
+        if kept == items and not is_known and not isinstance(value, Repeated):
             hint = suggestion(_name(unwanted), map(_name, items)) if items else "It is empty."
             raise UsageError(f"{key} has no {_name(unwanted)} to remove. {hint}")
         items = kept
     return items
 
 
+def _clauses(condition: str) -> list[str]:
+    clauses = parse_condition(condition, _WHERE).clauses
+    return [f"({clause.text})" if clause.needs_brackets else clause.text for clause in clauses]
+
+
 def _items(key: str, value: Any) -> list[Any]:
+    if key == _WHERE:
+        return _clauses(_interpret(value, str | None))
     value = _interpret(value, list[Any])
     return list(_as_steps(key, list(value) if isinstance(value, list | tuple) else [value]))
 

@@ -23,6 +23,19 @@ def test_one_item_is_added_or_taken_out():
     assert changed("default", "text.replace.C++=see plus").text.replace == {"C++": "see plus"}
 
 
+def test_a_warning_can_be_taken_out_twice():
+    key = "select.drop_warnings"
+    assert changed("codec", f"{key}-=silent", f"{key}-=silent").select.drop_warnings == []
+
+
+def test_a_clause_is_added_to_a_condition_or_taken_out():
+    own, other = "select.where=a > 1 or b == 'x and y'", "select.where+=`c d` < 2 and not (e and f)"
+    both = changed("default", own, other, other).select.where
+    assert both == "(a > 1 or b == 'x and y') and `c d` < 2 and not (e and f)"
+    assert changed("default", own, other, own.replace("=", "-=", 1)).select.where == "`c d` < 2 and not (e and f)"
+    assert changed("default", other, other.replace("+=", "-=")).select.where is None
+
+
 def test_a_step_is_named_by_its_use():
     pipeline = changed("tts", "audio.steps-=normalize_loudness", 'audio.steps+={use="tests.steps:scale", factor=2}')
     assert [step["use"] for step in pipeline.audio.steps] == ["remove_dc", "trim_silence", "tests.steps:scale"]
@@ -33,6 +46,8 @@ def test_a_step_is_named_by_its_use():
     [
         ("audio.steps-=trim_silense", "Did you mean trim_silence"),
         ("corpus.exclude-=a", "It is empty"),
+        ("select.drop_warnings-=silnt", "Did you mean silent"),
+        ("select.where-=duration > 1", "has no duration > 1 to remove"),
         ("split.dev+=0.1", "not a list"),
         ("select.drop_warning+=silent", "Did you mean select.drop_warnings"),
         ("passes.mine:Score.level=1", "names no pass"),
