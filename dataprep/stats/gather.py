@@ -56,7 +56,8 @@ class Stats(msgspec.Struct):
     splits: dict[str, SplitStats]
     duration: dict[str, float]  # percentiles, in seconds
     columns: dict[str, NumberStats]  # every other number that was measured
-    languages: dict[str, int]
+    languages: dict[str, int]  # clips
+    language_hours: dict[str, float]
     alphabet: dict[str, int]
     rare_characters: list[RareCharacter]
 
@@ -96,6 +97,7 @@ def gather_stats(out: StrPath) -> Stats:
     columns = all_columns(read_description(manifest.parent))
     numbers = {name: array("d") for name, column in columns.items() if column.is_number and name != "duration"}
     languages = Counter[str]()
+    language_seconds: dict[str, float] = defaultdict(float)
     examples: dict[str, str] = {}  # for each character, the first clip that has it
     for row in read_rows(manifest):
         seconds = row.duration or row.num_samples / max(row.sample_rate, 1)
@@ -107,6 +109,7 @@ def gather_stats(out: StrPath) -> Stats:
                 values.append(value)
         if row.language:
             languages[row.language] += 1
+            language_seconds[row.language] += seconds
         for character in set(text).difference(examples):
             examples[character] = row.id
     alphabet = _characters(tallies.values())
@@ -122,6 +125,7 @@ def gather_stats(out: StrPath) -> Stats:
             if values
         },
         languages=dict(languages.most_common()),
+        language_hours={name: language_seconds[name] / 3600 for name, _ in languages.most_common()},
         alphabet=dict(sorted(alphabet.items())),
         rare_characters=[RareCharacter(one, alphabet[one], examples[one]) for one in _rare(alphabet)],
     )

@@ -26,14 +26,13 @@ def as_text(stats: Stats) -> str:
     heading = f"{count(stats.clips, 'clip')}, {length(stats.hours * 3600)}, {speakers}"
     if not stats.clips:
         return heading
-    languages = ", ".join(f"{language} {clips:,}" for language, clips in stats.languages.items())
     facts = [
-        *_section("Languages", textwrap.wrap(languages, 100)),
         *_section("Alphabet", _alphabet(stats)),
         *_section("Rare", _rare(stats)),
         *_section("Not in train", _unseen_characters(stats)),
     ]
-    blocks = [[heading], _split_table(stats), _duration_table(stats), _column_table(stats), _label_table(stats), facts]
+    tables = (_split_table, _language_table, _duration_table, _column_table, _label_table)
+    blocks = [[heading], *(table(stats) for table in tables), facts]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -46,6 +45,16 @@ def _split_table(stats: Stats) -> list[str]:
     if not any(row[-1] for row in rows[1:]):
         rows = [row[:-1] for row in rows]
     return _table(rows)
+
+
+def _language_table(stats: Stats) -> list[str]:
+    if not stats.languages:
+        return []
+    totals = [(name, clips, stats.language_hours[name]) for name, clips in stats.languages.items()]
+    if unstated := stats.clips - sum(stats.languages.values()):
+        totals.append(("not stated", unstated, stats.hours - sum(stats.language_hours.values())))
+    rows = [[name, f"{clips:,}", f"{hours:,.3f}"] for name, clips, hours in totals]
+    return _table([["Language", "Clips", "Hours"], *rows])
 
 
 def _duration_table(stats: Stats) -> list[str]:

@@ -17,13 +17,13 @@ CLIPS = [  # split, speaker, seconds, text, label
 ]
 
 
-def write_manifest(folder, clips):
+def write_manifest(folder, clips, languages=None):
     folder.mkdir()
     with (folder / "manifest.jsonl").open("w") as file:
         for number, (split, speaker, seconds, text, label) in enumerate(clips):
             row = {"id": f"c{number}", "audio_filepath": "gone.wav", "sample_rate": 8000, "channels": 1}
             row |= {"num_samples": 8000 * seconds, "split": split, "speaker": speaker, "text": text, "label": label}
-            print(json.dumps(row), file=file)
+            print(json.dumps(row | {"language": languages and languages[number]}), file=file)
     return folder
 
 
@@ -49,6 +49,13 @@ def test_the_numbers(out):
     assert stats["alphabet"] == {letter: letters.count(letter) for letter in letters}
     assert {"character": "本", "count": 1, "example": "c2"} in stats["rare_characters"]
     assert "l" not in [rare["character"] for rare in stats["rare_characters"]]
+
+
+def test_hours_by_language(out):
+    stats = gather_stats(write_manifest(out, CLIPS, ["pt-BR", "en", "en", None, "pt-BR"]))
+    assert stats.languages == {"pt-BR": 2, "en": 2}
+    assert stats.language_hours == pytest.approx({"pt-BR": 11 / 3600, "en": 5 / 3600})
+    assert "Language Clips Hours pt-BR 2 0.003 en 2 0.001 not stated 1 0.001" in " ".join(as_text(stats).split())
 
 
 def test_in_a_large_text_rare_is_a_share(out):
