@@ -47,6 +47,26 @@ def weights_for(datasets: list[AudioDataset], weights: Iterable[float] | None) -
     return [float(weight) for weight in given]
 
 
+def temperature_for(balance: str | None, temperature: Any, *, has_weights: bool) -> float | None:
+    """None if nothing is to be balanced."""
+    if balance is None:
+        if temperature is not None:
+            raise UsageError('temperature says how evenly languages are drawn. Add balance="language".')
+        return None
+    if balance != "language":
+        raise UsageError(f'balance cannot be {balance!r}. Give "language", or mix datasets with weights.')
+    if has_weights:
+        raise UsageError("balance and weights both decide the shares of an epoch. Leave one out.")
+    if temperature is None or temperature == math.inf:
+        return math.inf
+    if not _is_finite(temperature) or temperature < 1:
+        raise UsageError(
+            f"temperature cannot be {temperature!r}. Give 1 to keep each language's share, or more to even them out. "
+            "A language is drawn by its hours to the power of 1 / temperature, so an exponent of 0.5 is temperature=2."
+        )
+    return float(temperature)
+
+
 def _is_finite(value: Any) -> bool:
     try:
         return math.isfinite(value)

@@ -1,8 +1,9 @@
 """A prepared dataset, as PyTorch wants it."""
 
 import copy
+import operator
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from dataprep.dataset.published import warn_if_changed
 from dataprep.errors import UsageError
 from dataprep.files import StrPath
 from dataprep.loading.index import ManifestIndex
+from dataprep.loading.languages import is_language
 from dataprep.loading.query import rows_passing
 from dataprep.loading.reading.buffers import copy_pcm
 from dataprep.wording import some
@@ -37,6 +39,7 @@ class AudioDataset(Dataset[Item]):
         path: A prepared folder, or a manifest in one.
         split: Keep only this split, or these splits.
         speaker: Keep only this speaker, or these speakers.
+        language: Keep only this language, or these languages. "pt" includes "pt-BR".
         min_duration: Keep only clips of at least this many seconds.
         max_duration: Keep only clips of at most this many seconds.
         query: Keep only rows that meet this condition, such as "snr > 20". A pandas expression works too.
@@ -54,6 +57,7 @@ class AudioDataset(Dataset[Item]):
         split: Names | None = None,
         *,
         speaker: Names | None = None,
+        language: Names | None = None,
         min_duration: float | None = None,
         max_duration: float | None = None,
         query: str | None = None,
@@ -66,7 +70,12 @@ class AudioDataset(Dataset[Item]):
         self._arrays = {name: column for name, column in self._added.items() if column.is_array}
         self._rows = np.arange(len(self._index.columns))
         self._rows = self._matching_rows(
-            split=split, speaker=speaker, min_duration=min_duration, max_duration=max_duration, query=query
+            split=split,
+            speaker=speaker,
+            language=language,
+            min_duration=min_duration,
+            max_duration=max_duration,
+            query=query,
         )
 
     def __len__(self) -> int:
@@ -100,6 +109,12 @@ class AudioDataset(Dataset[Item]):
         values: NDArray[Any] = self._index.columns[name][self._rows]
         return values
 
+    def _languages(self) -> dict[str | None, NDArray[np.int64]]:
+        """The positions of each language's clips."""
+        column = self._column("language")
+        positions = {name: np.flatnonzero(column == code) for name, code in self._index.languages.items()}
+        return {name: found for name, found in positions.items() if len(found)}
+
     def _fingerprint(self) -> str:
         """It changes with the manifest and with the filters."""
         return self._index.checksum + xxhash.xxh3_64_hexdigest(self._rows.tobytes())
@@ -114,6 +129,7 @@ class AudioDataset(Dataset[Item]):
         *,
         split: Names | None = None,
         speaker: Names | None = None,
+        language: Names | None = None,
         min_duration: float | None = None,
         max_duration: float | None = None,
         query: str | None = None,
@@ -125,6 +141,8 @@ class AudioDataset(Dataset[Item]):
             keep &= self._has_name("split", split, codes=self._index.splits)
         if speaker is not None:
             keep &= self._has_name("speaker", speaker, codes=self._index.speakers)
+        if language is not None:
+            keep &= self._has_name("language", language, codes=self._index.languages, fits=is_language)
         if min_duration is not None:
             keep &= seconds >= min_duration
         if max_duration is not None:
@@ -137,14 +155,19 @@ class AudioDataset(Dataset[Item]):
             raise UsageError(f"{problem}. Loosen them. {objection}".strip())
         return self._rows[keep]
 
-    def _has_name(self, column: str, names: Names, codes: Mapping[Any, int]) -> NDArray[np.bool_]:
+    def _has_name(
+        self, column: str, names: Names, codes: Mapping[Any, int], fits: Callable[[str, str], bool] = operator.eq
+    ) -> NDArray[np.bool_]:
         is_several = isinstance(names, Iterable) and not isinstance(names, str)
         wanted = [str(name) for name in names] if is_several else [str(names)]
+        chosen = []
         for name in wanted:
-            if name not in codes:
+            fitting = [code for own, code in codes.items() if own is not None and fits(own, name)]
+            if not fitting:
                 known = some(sorted(filter(None, codes)), most=12) or "none"
                 raise UsageError(f"{self._folder} has no {column} {name!r}. It has: {known}.")
-        return np.isin(self._column(column), [codes[name] for name in wanted])
+            chosen += fitting
+        return np.isin(self._column(column), chosen)
 
 
 Data = StrPath | AudioDataset | Subset[Item]

@@ -24,6 +24,7 @@ _COLUMNS = np.dtype(
         ("channels", "i2"),
         ("split", "i4"),
         ("speaker", "i4"),
+        ("language", "i4"),
     ]
 )
 
@@ -34,18 +35,20 @@ class _IndexedFields(msgspec.Struct, gc=False):
     channels: int
     split: str = "train"
     speaker: str | None = None
+    language: str | None = None
 
 
 class ManifestIndex:
     """What sampling and filtering need of each row, and where in the file the rest is.
 
-    The columns `split` and `speaker` hold numbers. `splits` and `speakers` give each name's number.
+    The columns `split`, `speaker` and `language` hold numbers. `splits` and the like give each name's number.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.splits: dict[str, int] = {}
         self.speakers: dict[str | None, int] = {}
+        self.languages: dict[str | None, int] = {}
         self._open()
         checksum = xxhash.xxh3_64()
         parts = [np.empty(0, _COLUMNS)]
@@ -94,6 +97,7 @@ class ManifestIndex:
         columns["channels"] = [row.channels for row in rows]
         columns["split"] = [self.splits.setdefault(row.split, len(self.splits)) for row in rows]
         columns["speaker"] = [self.speakers.setdefault(row.speaker, len(self.speakers)) for row in rows]
+        columns["language"] = [self.languages.setdefault(row.language or None, len(self.languages)) for row in rows]
         return columns
 
     def row(self, number: int) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from dataprep.errors import UsageError
 from dataprep.loading import arguments
 from dataprep.loading.dataset import Data, Names, open_datasets
 from dataprep.loading.loader import AudioLoader
+from dataprep.loading.order.balance import by_language
 from dataprep.loading.order.ranks import Ranks
 from dataprep.loading.order.samplers import ScheduleSampler
 from dataprep.loading.order.schedule import Schedule
@@ -44,7 +45,10 @@ def make_loader(
     fields: Names | None = None,
     audio: bool = True,
     weights: Iterable[float] | None = None,
+    balance: Literal["language"] | None = None,
+    temperature: float | None = None,
     speaker: Names | None = None,
+    language: Names | None = None,
     min_duration: float | None = None,
     max_duration: float | None = None,
     query: str | None = None,
@@ -76,7 +80,10 @@ def make_loader(
             tensor instead, adds `NAME_lengths`, and is cropped with the audio if it has a rate.
         audio: False reads no audio, for training on `fields` and `tokens` alone.
         weights: With a list of datasets, each one's share of an epoch's clips.
+        balance: "language" gives each language the same hours in an epoch.
+        temperature: With `balance`, a language's share goes by its hours to the power of 1 / temperature.
         speaker: Use only this speaker, or these speakers.
+        language: Use only this language, or these languages. "pt" includes "pt-BR".
         min_duration: Use only clips of at least this many seconds.
         max_duration: Use only clips of at most this many seconds.
         query: Use only rows that meet this condition, such as "snr > 20". A pandas expression works too.
@@ -93,6 +100,7 @@ def make_loader(
     batch_size = arguments.whole_number("batch_size", batch_size, least=1)
     batch_seconds = arguments.seconds("batch_seconds", batch_seconds)
     crop_seconds = arguments.seconds("crop_seconds", crop_seconds)
+    temperature = arguments.temperature_for(balance, temperature, has_weights=weights is not None)
     if batch_size is None and batch_seconds is None:
         batch_size = _DEFAULT_BATCH_SIZE
     collate_fn = options.pop("collate_fn", None)
@@ -108,7 +116,13 @@ def make_loader(
         raise UsageError('SpecAugment masks features, and the loader makes none. Add features="log_mel".')
 
     datasets = open_datasets(
-        data, split=split, speaker=speaker, min_duration=min_duration, max_duration=max_duration, query=query
+        data,
+        split=split,
+        speaker=speaker,
+        language=language,
+        min_duration=min_duration,
+        max_duration=max_duration,
+        query=query,
     )
     rate = arguments.common_rate(datasets)
     batching = Batching(
@@ -125,6 +139,7 @@ def make_loader(
         lengths=[dataset._column("samples") for dataset in datasets],
         fingerprints=[dataset._fingerprint() for dataset in datasets],
         weights=arguments.weights_for(datasets, weights),
+        balance=None if temperature is None else by_language(datasets, temperature, crop=batching.crop),
         batching=batching,
         seed=arguments.whole_number("seed", seed),
         ranks=_checked_ranks(rank, world_size),

@@ -1,4 +1,4 @@
-"""Which clips make up an epoch, when several datasets are mixed by weight."""
+"""Which clips make up an epoch, when datasets or languages are mixed by weight."""
 
 from collections.abc import Sequence
 
@@ -19,12 +19,22 @@ class Mix:
 
     A dataset's share is rarely a whole number of clips. A share of 2.25 gives two clips in every epoch, and a third
     in one epoch of four. With `rounded_shares` it always gives two, which is what states of version 1 expect.
+
+    With `groups` of clips, the weights are for those and not for the datasets.
     """
 
-    def __init__(self, lengths: Sequence[Ints], weights: Sequence[float] | None, rounded_shares: bool = False) -> None:
+    def __init__(
+        self,
+        lengths: Sequence[Ints],
+        weights: Sequence[float] | None,
+        rounded_shares: bool = False,
+        groups: Sequence[Ints] | None = None,
+    ) -> None:
         self.lengths = np.concatenate(lengths)
         total = len(self.lengths)
-        sizes = [len(part) for part in lengths]
+        if groups is None:
+            groups = np.split(np.arange(total), np.cumsum([len(part) for part in lengths[:-1]], dtype=int))
+        sizes = [len(group) for group in groups]
         running_weights = np.cumsum(sizes if weights is None else weights, dtype=float)
         running_shares = running_weights / running_weights[-1] * total
         if rounded_shares:
@@ -32,10 +42,9 @@ class Mix:
         self.shares = np.diff(running_shares, prepend=0).round(6)
 
         quotas = self.shares.astype(int)
-        firsts = np.cumsum([0, *sizes[:-1]])
         self._parts = [
-            _Part(part, first=first, quota=quota, total=total)
-            for part, first, quota in zip(lengths, firsts, quotas, strict=True)
+            _Part(clips, self.lengths[clips], quota=quota, total=total)
+            for clips, quota in zip(groups, quotas, strict=True)
         ]
         self._fractions = self.shares - quotas
         self._open_places = total - int(quotas.sum())
@@ -69,15 +78,14 @@ class Mix:
 
 
 class _Part:
-    """One dataset's `quota` of an epoch: all its clips as often as they fit, and then some of them.
+    """One group's `quota` of an epoch: all its clips as often as they fit, and then some of them.
 
     For those last ones the clips are sorted by length and divided into bands, and each band gives one clip.
     So every epoch has the same profile of lengths, and can have the same number of batches.
     """
 
-    def __init__(self, lengths: Ints, *, first: int, quota: int, total: int) -> None:
+    def __init__(self, clips: Ints, lengths: Ints, *, quota: int, total: int) -> None:
         repeats, bands = divmod(quota, len(lengths))
-        clips = np.arange(first, first + len(lengths))
         self.whole_repeats: Ints = (np.arange(repeats)[:, None] * total + clips).ravel()
         self.longest = int(lengths.max())
         self._by_length = clips[np.argsort(lengths, kind="stable")] + repeats * total

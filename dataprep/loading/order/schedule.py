@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from dataprep.errors import UsageError
 from dataprep.loading.order import frameworks
+from dataprep.loading.order.balance import Balance
 from dataprep.loading.order.mixing import Ints, Mix
 from dataprep.loading.order.position import EpochPass, Position
 from dataprep.loading.order.ranks import Ranks, agree_on_seed
@@ -30,7 +31,7 @@ class Pick(NamedTuple):
 
 
 class Schedule:
-    """`lengths`, `fingerprints` and `weights` have one entry for each dataset."""
+    """`lengths`, `fingerprints` and `weights` have one entry for each dataset. A `balance` replaces `weights`."""
 
     def __init__(
         self,
@@ -38,6 +39,7 @@ class Schedule:
         lengths: list[Ints],
         fingerprints: list[str],
         weights: list[float] | None,
+        balance: Balance | None,
         batching: Batching,
         seed: int | None,
         ranks: Ranks,
@@ -51,12 +53,16 @@ class Schedule:
         self._lengths = lengths
         self._fingerprints = fingerprints
         self._weights = weights
+        self._balance = balance
         self._world_size_of_state: int | None = None
         self._use_mix(rounded_shares=False)
 
     def _use_mix(self, *, rounded_shares: bool) -> None:
         self._rounded_shares = rounded_shares
-        self.mix = Mix(self._lengths, self._weights, rounded_shares)
+        if self._balance:
+            self.mix = Mix(self._lengths, self._balance.weights, groups=self._balance.groups)
+        else:
+            self.mix = Mix(self._lengths, self._weights, rounded_shares)
         self._steps_by_world_size: dict[int, Steps] = {}
 
     def steps(self, world_size: int) -> Steps:
@@ -137,7 +143,8 @@ class Schedule:
 
     def _settings(self) -> dict[str, Any]:
         stretches = list(self.batching.stretches)  # as it comes back from JSON
-        return {"data": self._fingerprints, "weights": self._weights, **asdict(self.batching), "stretches": stretches}
+        weights = self._balance.description if self._balance else self._weights
+        return {"data": self._fingerprints, "weights": weights, **asdict(self.batching), "stretches": stretches}
 
     def _check_fit(self, state: dict[str, Any]) -> None:
         expected = self._settings()
