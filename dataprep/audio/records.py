@@ -86,7 +86,7 @@ class Attempt:
     def truncated(self, evidence: str) -> None:
         """Reject a file that is cut off, or only warn if its start is to be kept."""
         if not self.keep_truncated:
-            raise BadAudio("truncated", f"{evidence}; copy it again, or --set audio.keep_truncated=true")
+            raise BadAudio("truncated", f"{evidence}; copy it again")
         self.warnings.add("truncated")
 
 
