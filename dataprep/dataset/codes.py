@@ -1,4 +1,8 @@
-"""Every warning and reason for rejection, with what it means and what to do. docs/problems.md lists the same."""
+"""Every warning and reason for rejection, with what it means and what to do. docs/problems.md lists the same.
+
+A remedy names settings, and holds no placeholder. Its only `--set` may be one that ends it and adds the warning to
+select.drop_warnings. The summary and the report make a whole command of that.
+"""
 
 from typing import NamedTuple
 
@@ -9,29 +13,27 @@ class Advice(NamedTuple):
 
 
 def _drop(code: str) -> str:
-    return f"Leave them out with `--set select.drop_warnings={code}`."
+    return f"Leave them out with `--set select.drop_warnings+={code}`."
 
 
 _CHANGE_LIMIT = "rejected.jsonl names the `select` setting to change."
 
 WARNINGS = {
     "no_transcript": Advice(
-        "No transcript was found.", "Name the table with `--transcripts FILE`, or make one with `--transcribe`."
+        "No transcript was found.", "Name their table with `--transcripts`, or make one with `--transcribe`."
     ),
-    "empty_text": Advice(
-        "Nothing is left of the transcript once normalized.", "Leave them out with `--set select.require_text=true`."
-    ),
+    "empty_text": Advice("Nothing is left of the transcript once normalized.", _drop("empty_text")),
     "conflicting_transcripts": Advice(
         "The corpus has another, different transcript; it is in rejected.jsonl.",
-        "Choose a table with `--transcripts FILE`, or pass over a file with `--set corpus.exclude=PATTERN`.",
+        "Choose a table with `--transcripts`, or pass over a file in `corpus.exclude`.",
     ),
     "suspect_transcript": Advice(
         "The text may be something other than what was said. The summary names the file and the cause.",
-        "Name the right column with `--set transcripts.text_column=NAME`, or see `dataprep layout DATA`.",
+        "Name the right column in `transcripts.text_column`, or state the corpus's layout with `--layout`.",
     ),
     "transcript_mismatch": Advice(
         "The model heard something other than the text.",
-        "Correct them in `dataprep review`, or leave them out with `--set select.drop_warnings=transcript_mismatch`.",
+        "Correct them in `dataprep review`, or leave them out with `--set select.drop_warnings+=transcript_mismatch`.",
     ),
     "overlapping_speech": Advice("Another segment of the recording overlaps this one.", _drop("overlapping_speech")),
     "clock_uncertain": Advice(
@@ -44,23 +46,23 @@ WARNINGS = {
     ),
     "encoding_guessed": Advice(
         "The transcript's encoding was guessed, or it can be read both as UTF-8 and as the stated one.",
-        "Read a few; if letters are wrong, `--set transcripts.encoding=NAME`.",
+        "Read a few; if letters are wrong, name the encoding in `transcripts.encoding`.",
     ),
     "english_assumed": Advice(
         "Numbers were spelled in English, as the corpus names no language.",
-        "Say which with `--set text.language=CODE`.",
+        "Set `text.language` to the language's code, such as en or de.",
     ),
     "digits_left": Advice(
         "Some digits have several readings, or no rules in this language.",
-        "Spell them in `text.replace`, or `--set select.drop_warnings=digits_left`.",
+        "Spell them in `text.replace`, or leave them out with `--set select.drop_warnings+=digits_left`.",
     ),
     "same_name": Advice(
         "Another file differs only in its extension, so the id keeps the extension.",
-        "If they are copies, pass over one kind, as with `--set corpus.exclude=*.mp3`.",
+        "If they are copies, pass over one kind in `corpus.exclude`.",
     ),
     "suspect_archive": Advice(
         "The clip's archive is damaged, and the damage may have changed its audio or text.",
-        "Copy the archive again, or leave them out with `--set select.drop_warnings=suspect_archive`.",
+        "Copy the archive again, or leave them out with `--set select.drop_warnings+=suspect_archive`.",
     ),
     "upsampled": Advice(
         "The source has a lower rate than the output.", "Choose a lower `audio.sample_rate`, if it matters."
@@ -82,7 +84,7 @@ WARNINGS = {
     ),
     "loudness_limited": Advice(
         "Reaching the target loudness would have clipped, so the clip is over 0.5 LU quieter.",
-        "Lower the target, as with `--set audio.steps.normalize_loudness.lufs=-26`.",
+        "Lower `audio.steps.normalize_loudness.lufs`.",
     ),
 }
 
@@ -94,7 +96,9 @@ OWN_REASONS = {
         "An archive, or a member of one, is cut off, damaged, encrypted or past a limit.",
         "Copy the archive again, or unpack it. The detail says which.",
     ),
-    "truncated": Advice("The file is cut off.", "Copy it again, or `--set audio.keep_truncated=true`."),
+    "truncated": Advice(
+        "The file is cut off.", "Copy it again, or turn on `audio.keep_truncated` and let its warning through."
+    ),
     "empty": Advice("The file, or what a step left of it, holds no samples.", "Record or export it again."),
     "non_finite": Advice("The samples hold NaN or infinity.", "Export it again."),
     "no_audio_stream": Advice("The file is a video or other container without sound.", "Replace or remove the file."),
@@ -110,7 +114,7 @@ OWN_REASONS = {
     ),
     "ambiguous_audio": Advice("A transcript's name fits several files.", "Give the folder too in the table."),
     "conflicting_transcript": Advice(
-        "Another transcript of the same audio was used.", "Choose a table with `--transcripts FILE`."
+        "Another transcript of the same audio was used.", "Choose a table with `--transcripts`."
     ),
     "unreadable_transcript": Advice("A transcript file, or a line of one, cannot be read.", "The detail says why."),
     "text_too_long": Advice(
@@ -122,7 +126,7 @@ OWN_REASONS = {
     ),
     "bad_span": Advice("A segment's times are not numbers, or its end is not after its start.", "Correct the times."),
     "span_outside": Advice(
-        "A segment lies outside its recording.", "If the audio is already cut, `--set transcripts.use_times=false`."
+        "A segment lies outside its recording.", "If the audio is already cut, turn off `transcripts.use_times`."
     ),
     "unspoken_text": Advice(
         "This part of a script was not found in its recording.", "Check that the script belongs to the recording."
@@ -130,14 +134,17 @@ OWN_REASONS = {
     "unaligned_audio": Advice(
         "This part of a recording holds speech that its script lacks.", "Add the words to the script to keep it."
     ),
-    "no_speech": Advice("No speech was heard in the recording.", "Keep it with `--set cut.method=fixed`."),
+    "no_speech": Advice(
+        "No speech was heard in the recording.",
+        "If it does hold speech, set `cut.method` to fixed, which cuts without listening.",
+    ),
     "no_transcript": Advice(
-        "The pipeline needs text, and there is none.", "Keep them with `--set select.require_text=false`."
+        "The pipeline needs text, and there is none.", "Add the transcripts, or turn off `select.require_text`."
     ),
     "outside_alphabet": Advice(
         "The text has characters that are not allowed.", "Extend `text.alphabet` or `text.replace`."
     ),
-    "duplicate": Advice("Another clip has the same samples.", "Keep them with `--set select.drop_duplicates=false`."),
+    "duplicate": Advice("Another clip has the same samples.", "To keep them, turn off `select.drop_duplicates`."),
     "not_sampled": Advice(
         "The clip is not in the sample of the training split.",
         "Raise `select.max_hours` or `select.max_hours_per_speaker`.",

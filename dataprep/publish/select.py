@@ -16,6 +16,8 @@ from dataprep.stages.rows import UNASSIGNED
 from dataprep.text.normalize import tidy
 from dataprep.wording import count
 
+LIFT_CONDITION = "select.where=none"
+
 _REASONS = {
     "min_duration": "too_short",
     "max_duration": "too_long",
@@ -26,6 +28,7 @@ _REASONS = {
 
 class Objection(NamedTuple):
     setting: str
+    lift: str  # the change that would lift it, as `--set` takes it
     reason: str
     detail: str
 
@@ -78,20 +81,21 @@ class Selection:
     def objections(self, row: Row) -> Iterator[Objection]:
         if self._settings.require_text and not row.text:
             found = "no transcript was found" if row.text is None else f"nothing is left of {row.raw_text!r}"
-            yield Objection("select.require_text", "no_transcript", f"{found}, and select.require_text is on")
+            detail = f"{found}, and select.require_text is on"
+            yield Objection("select.require_text", "select.require_text=false", "no_transcript", detail)
         if self._alphabet and row.text and (foreign := set(row.text) - self._alphabet):
             detail = f"{''.join(sorted(foreign))!r} in {row.text!r} is not in text.alphabet"
-            yield Objection("text.alphabet", "outside_alphabet", detail)
+            yield Objection("text.alphabet", "text.alphabet=none", "outside_alphabet", detail)
         for code in self._settings.drop_warnings:
             if code in row.warnings:
                 detail = f"it has the warning {code}, which is in select.drop_warnings"
-                yield Objection(f"select.drop_warnings has {code}", code, detail)
+                yield Objection(f"select.drop_warnings has {code}", f"select.drop_warnings-={code}", code, detail)
         for key, limit in self._limits.items():
             if objection := self._check_limit(row, key, limit):
                 yield objection
         can_tell = row.split != UNASSIGNED or not self._waits_for_split
         if self._condition and can_tell and (why := self._condition.objection(row.get)):
-            yield Objection("select.where", "filtered", why)
+            yield Objection("select.where", LIFT_CONDITION, "filtered", why)
 
     def _check_limit(self, row: Row, key: str, limit: float) -> Objection | None:
         bound, _, name = key.partition("_")
@@ -106,7 +110,7 @@ class Selection:
             detail = f"{name} is {value:g}, {'under' if bound == 'min' else 'over'} select.{key} = {limit:g}"
         else:
             return None
-        return Objection(f"select.{key} = {limit:g}", reason, detail)
+        return Objection(f"select.{key} = {limit:g}", f"select.{key}=none", reason, detail)
 
     def _reason_of_column(self, name: str, bound: str) -> str:
         column = self._columns.get(name)

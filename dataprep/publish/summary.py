@@ -6,12 +6,11 @@ from pathlib import Path
 
 from dataprep.corrections.pending import pending_corrections
 from dataprep.dataset.codes import REASONS, WARNINGS, Advice
-from dataprep.dataset.columns import added_columns
 from dataprep.dataset.manifest import REJECTED, REPORT
 from dataprep.passes.convert.run import Convert
 from dataprep.publish.changes import ClipChanges
 from dataprep.publish.write import Publication
-from dataprep.report.remedies import command_on, rejection_remedy, warning_remedy
+from dataprep.report.remedies import Remedy, command_on, offers_in, remedy_for_rejection, remedy_for_warning
 from dataprep.stages.stage import Tally
 from dataprep.wording import count, length
 
@@ -40,15 +39,17 @@ def section(title: str, lines: list[str]) -> list[str]:
     return [f"{title if number == 0 else '':13}{line}" for number, line in enumerate(lines)]
 
 
-def counted(counts: dict[str, int], advice: dict[str, Advice], remedy: Callable[[str], str] | None = None) -> list[str]:
-    """A line for each code, and under it the remedy, where that has a command to run."""
+def counted(
+    counts: dict[str, int], advice: dict[str, Advice], remedy: Callable[[str], Remedy] | None = None
+) -> list[str]:
+    """A line for each code, and under it the remedy, where that names something to type."""
     heads = {code: f"{number:,} {code}" for code, number in counts.items()}
     width = max(map(len, heads.values()), default=0)
     lines = []
     for code, head in heads.items():
         lines.append(f"{head:{width}}  {advice[code].meaning if code in advice else ''}")
-        if remedy and "`dataprep update " in remedy(code):
-            lines.append(f"{'':{width}}  {remedy(code)}")
+        if remedy and ("`" in str(found := remedy(code)) or found.effect):
+            lines += [f"{'':{width}}  {line}" for line in (found.sentence, found.effect) if line]
     return lines
 
 
@@ -60,10 +61,9 @@ def summarize(
     totals = description["totals"]
     splits = {name: split["clips"] for name, split in totals["splits"].items()}
     speakers = count(totals["speakers"], "speaker") if totals["speakers"] else "speakers unknown"
-    pipeline = description["pipeline"]
-    columns = added_columns(description)
-    warned = counted(totals["warnings"], WARNINGS, lambda code: warning_remedy(code, pipeline, out))
-    rejected = counted(totals["rejected"], REASONS, lambda code: rejection_remedy(code, pipeline, out, columns))
+    offers = offers_in(description)
+    warned = counted(totals["warnings"], WARNINGS, lambda code: remedy_for_warning(code, offers, out))
+    rejected = counted(totals["rejected"], REASONS, lambda code: remedy_for_rejection(code, offers, out))
     lines = [
         f"Prepared {count(totals['clips'], 'clip')} in {out}: {length(totals['seconds'])}, {speakers}",
         "",

@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from itertools import chain, groupby
 from operator import itemgetter
@@ -39,11 +40,14 @@ from dataprep.execution.scratch import show_life
 from dataprep.files import atomic_write, taking_turns
 from dataprep.passes.sequence import choose_stages
 from dataprep.publish.arrays import gather_arrays
+from dataprep.publish.census import Census, count_kept
 from dataprep.publish.changes import ClipChanges, compare_manifests, compare_settings
+from dataprep.publish.offers import make_offers
 from dataprep.publish.records import Account, RowTable
 from dataprep.publish.steps import final_rows
 from dataprep.publish.totals import Totals
 from dataprep.report.page import render_report
+from dataprep.report.remedies import Offers
 from dataprep.report.statistics import Statistics, gather_statistics
 from dataprep.settings.keys import as_document
 from dataprep.settings.schema import Pipeline
@@ -70,7 +74,7 @@ def publish(plan: Plan, out: Path, *, scratch: Path, jobs: int | None, notes: It
     account = Account(notes=[*plan.overview.notes, *notes])
     table = gather_arrays(final_rows(plan, account, jobs, out), plan.overview.columns, out, scratch)
     show_life(scratch)
-    written = _write_manifest(table, scratch / MANIFEST)
+    written = _write_manifest(table, scratch / MANIFEST, account)
     rejections = Rejections(chain(plan.rejections, account.rejections))
     show_life(scratch)
     _write_blocks(account.rejected_clips.blocks(), scratch / REJECTED_CLIPS)
@@ -80,7 +84,8 @@ def publish(plan: Plan, out: Path, *, scratch: Path, jobs: int | None, notes: It
     if written.totals.long_with_text and not plan.overview.request.recipe.pipeline.listen.align:
         clips = count(written.totals.long_with_text, "clip")
         account.notes.append(f"Over two minutes long, with text: {clips}. --align cuts such recordings into sentences.")
-    description = _describe(plan, out, written, notes=account.notes, reasons=rejections.reasons)
+    offers = make_offers(plan.overview, written.census, account, rejections.reasons, jobs)
+    description = _describe(plan, out, written, notes=account.notes, reasons=rejections.reasons, offers=offers)
     (scratch / DESCRIPTION).write_bytes(msgspec.json.format(msgspec.json.encode(description)) + b"\n")
     with atomic_write(scratch / REPORT) as file:
         file.write(render_report(out, scratch, description, written.statistics))
@@ -92,22 +97,25 @@ def publish(plan: Plan, out: Path, *, scratch: Path, jobs: int | None, notes: It
 class _Written(NamedTuple):
     totals: Totals
     statistics: Statistics  # for the report
+    census: Census
     checksum: str
 
 
-def _write_manifest(table: RowTable, path: Path) -> _Written:
-    totals, statistics, checksum = Totals(), Statistics(), xxhash.xxh3_64()
+def _write_manifest(table: RowTable, path: Path, account: Account) -> _Written:
+    totals, statistics, census, checksum = Totals(), Statistics(), Census(), xxhash.xxh3_64()
+    encode_and_count = partial(_encode_and_count, account.kept_by_hand())
     with path.open("wb") as file:
-        for block, its_totals, its_statistics in table.map(_encode_and_count):
+        for block, its_totals, its_statistics, its_census in table.map(encode_and_count):
             file.write(block)
             checksum.update(block)
             totals.add(its_totals)
             statistics.add(its_statistics)
-    return _Written(totals, statistics, checksum.hexdigest())
+            census.add(its_census)
+    return _Written(totals, statistics, census, checksum.hexdigest())
 
 
-def _encode_and_count(rows: list[Row]) -> tuple[Block, Totals, Statistics]:
-    return encode_rows(rows), Totals(rows), gather_statistics(rows)
+def _encode_and_count(kept_by_hand: set[tuple[str, str]], rows: list[Row]) -> tuple[Block, Totals, Statistics, Census]:
+    return encode_rows(rows), Totals(rows), gather_statistics(rows), count_kept(kept_by_hand, rows)
 
 
 def _write_blocks(blocks: Iterable[Block], path: Path) -> None:
@@ -115,7 +123,9 @@ def _write_blocks(blocks: Iterable[Block], path: Path) -> None:
         file.writelines(blocks)
 
 
-def _describe(plan: Plan, out: Path, written: _Written, *, notes: list[str], reasons: Counter[str]) -> dict[str, Any]:
+def _describe(
+    plan: Plan, out: Path, written: _Written, *, notes: list[str], reasons: Counter[str], offers: Offers
+) -> dict[str, Any]:
     totals = written.totals
     splits = {
         split: {"clips": clips, "seconds": round(totals.seconds[split], 3)}
@@ -144,6 +154,7 @@ def _describe(plan: Plan, out: Path, written: _Written, *, notes: list[str], rea
         "transcripts": plan.overview.transcripts,
         "notes": notes,
         "leaks": totals.leaks(),
+        "offers": msgspec.to_builtins(offers),
         "manifest_checksum": written.checksum,
     }
 

@@ -37,7 +37,7 @@ def listening_sections(store: ClipStore, manifest: Path, statistics: Statistics,
         if reasons:
             cards = (_card(store, rows[number], why, columns) for number, why in reasons.items())
             yield tag("h2", title)
-            yield quiet(with_code(f"Excerpts stop at {_EXCERPT_SECONDS} seconds. `dataprep review` plays whole clips."))
+            yield quiet(with_code(f"Excerpts stop at {_EXCERPT_SECONDS} seconds. `dataprep review .` plays all."))
             yield tag("div", *cards, class_="grid")
 
     for name, numbers in worst.items():
@@ -69,7 +69,7 @@ def _card(store: ClipStore, row: Row, why: str, columns: Columns) -> Html:
     try:
         player = _player(store, row)
     except DataprepError:
-        player = tag("p", with_code("Its audio is missing or damaged. Run `dataprep verify`."), class_="why")
+        player = tag("p", with_code("Its audio is missing or damaged. Run `dataprep verify .`."), class_="why")
     facts = [f"{row.duration:.1f} s"]
     if row.duration > _EXCERPT_SECONDS:
         facts[0] += f", of which the first {_EXCERPT_SECONDS} are here"

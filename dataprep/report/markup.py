@@ -29,9 +29,12 @@ def join(children: Iterable[object]) -> Html:
 
 
 def _escape(text: str) -> str:
-    if len(text) > _LONGEST_TEXT:
-        text = text[:_LONGEST_TEXT] + "…"
-    return html.escape(inert(text))
+    return whole(text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…")
+
+
+def whole(text: str) -> Html:
+    """Escaped, and never shortened."""
+    return Html(html.escape(inert(text)))
 
 
 def with_code(advice: str) -> Html:

@@ -42,16 +42,8 @@ _FIRST_PLOTS = {
     "chars_per_second": ("Speaking rate", "characters a second"),
 }
 
-# The file's bytes must not depend on where the dataset lies, so the page reads the dataset's name from its own address.
-_NAME_SCRIPT = """
-const [file, folder] = location.pathname.split("/").map(decodeURIComponent).reverse();
-const name = file === "report.html" ? folder : file.replace(/\\.html?$/, "");
-if (name) {
-  document.title = `${name}: ${document.title}`;
-  document.getElementById("name").textContent = name;
-}
-"""
-_SCRIPT_HASH = base64.b64encode(hashlib.sha256(_NAME_SCRIPT.encode()).digest()).decode()
+_SCRIPT = Path(__file__).with_name("page.js").read_text()
+_SCRIPT_HASH = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
 _POLICY = (
     f"default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'; script-src 'sha256-{_SCRIPT_HASH}'"
 )
@@ -106,7 +98,7 @@ def render_report(
     footer = tag(
         "footer", quiet(f"Made by dataprep {description['versions']['dataprep']}. {DESCRIPTION} has the settings.")
     )
-    body = tag("body", content, footer, tag("script", Html(_NAME_SCRIPT), type="module"))
+    body = tag("body", content, footer, tag("script", Html(_SCRIPT), type="module"))
     page = tag("html", _head(title=f"{size} (dataprep report)"), body, lang="en")
     return f"<!doctype html>\n{page}\n".encode()
 

@@ -1,15 +1,13 @@
 """The parts of the report that say what went wrong: each problem with its remedy, and the clips that have it."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
 from dataprep.dataset.codes import REASONS, WARNINGS, Advice
-from dataprep.dataset.columns import added_columns
 from dataprep.dataset.manifest import MANIFEST, REJECTED, Rejection
 from dataprep.report.alphabet import rare_characters, visible
-from dataprep.report.markup import Html, join, quiet, table, tag, with_code
-from dataprep.report.remedies import rejection_remedy, update_command, warning_remedy
+from dataprep.report.markup import Html, join, quiet, table, tag, whole, with_code
+from dataprep.report.remedies import NARROW, Remedy, offers_in, remedy_for_rejection, remedy_for_warning
 from dataprep.report.statistics import Statistics
 from dataprep.wording import count
 
@@ -23,43 +21,47 @@ _MOST_ROWS_UNFOLDED = 25
 
 def attention_section(description: dict[str, Any], statistics: Statistics) -> Iterator[Html]:
     problems = list(_problems(description, statistics))
-    yield tag("h2", "Needs attention")
-    yield tag("ul", *problems, class_="attention") if problems else tag("p", "Nothing.")
-    yield quiet(
-        with_code(
-            f"Run the commands on this page in the dataset's folder. `dataprep review {OUT}` lets you search, hear "
-            "and correct every clip."
-        )
-    )
+    how = f"`dataprep review {OUT}`, in the dataset's folder, lets you search, hear and correct every clip."
+    if problems and "offers" in description:
+        how += " Run the commands below there too. Each count is for that command alone, and none undoes another."
+    elif problems:
+        how += f" After `dataprep update {OUT}`, this page has a command for each problem that a setting can solve."
+    yield tag("h2", "Needs attention" if problems else "Nothing needs attention")
+    yield quiet(with_code(how))
+    if problems:
+        yield tag("ul", *problems, class_="attention")
 
 
 def _problems(description: dict[str, Any], statistics: Statistics) -> Iterator[Html]:
-    totals, pipeline = description["totals"], description["pipeline"]
+    totals, offers = description["totals"], offers_in(description)
     for code, number in _first_codes(totals["rejected"]):
         headline = tag("a", f"{number:,} rejected as {code}", href=f"#rejected-{code}")
-        yield _problem(
-            headline, _meaning(code, REASONS), rejection_remedy(code, pipeline, OUT, added_columns(description))
-        )
+        yield _problem(headline, _meaning(code, REASONS), remedy_for_rejection(code, offers, OUT), kind="rejected")
     for code, number in _first_codes(totals["warnings"]):
         if code != "scaled_down":  # it has been dealt with
             headline = tag("a", f"{count(number, 'clip')} with the warning {code}", href=f"#warned-{code}")
-            yield _problem(headline, _meaning(code, WARNINGS), warning_remedy(code, pipeline, OUT))
+            yield _problem(headline, _meaning(code, WARNINGS), remedy_for_warning(code, offers, OUT))
     for leak in description["leaks"]:
-        yield _problem("The splits leak", leak, "")
+        yield _problem("The splits leak", leak, Remedy(""))
     if statistics.narrow_clips:
         headline = join([count(statistics.narrow_clips, "clip"), " with far less bandwidth than the rate allows"])
-        command = update_command(OUT, {"select.min_bandwidth": math.floor(statistics.widest_narrow_clip) + 1})
-        yield _problem(headline, "They were probably upsampled before.", f"Leave them out with `{command}`.")
+        yield _problem(headline, "They were probably upsampled before.", remedy_for_warning(NARROW, offers, OUT))
     if rare := rare_characters(statistics.characters):
         tiles = join(tag("bdi", visible(character), class_="letter") for character in rare[:_MOST_RARE_CHARACTERS])
-        remedy = "Mend them with `text.replace`, or leave their clips out with `text.alphabet`."
+        remedy = Remedy("Mend them with `text.replace`, or leave their clips out with `text.alphabet`.")
         yield _problem("Rare characters", tiles, remedy)
 
 
-def _problem(headline: str, meaning: str, remedy: str) -> Html:
-    if remedy.endswith("`."):  # after a long command, the full stop would get a line of its own
-        remedy = remedy.removesuffix(".")
-    return tag("li", tag("p", tag("b", headline, "."), " ", meaning), tag("p", with_code(remedy)) if remedy else "")
+def _problem(headline: str, meaning: str, remedy: Remedy, kind: str = "warned") -> Html:
+    command = tag("div", tag("code", whole(remedy.command)), tag("button", "Copy", type="button"), class_="command")
+    return tag(
+        "li",
+        tag("p", tag("b", headline, "."), " ", meaning),
+        tag("p", with_code(remedy.advice)) if remedy.advice else "",
+        command if remedy.command else "",
+        tag("p", with_code(remedy.effect), class_="effect") if remedy.effect else "",
+        class_=kind,
+    )
 
 
 def _meaning(code: str, advice: dict[str, Advice]) -> Html:

@@ -1,81 +1,148 @@
-"""What to do about a warning or a rejection, as a whole command that works under this run's pipeline.
+"""What to do about a warning or a rejection, as a whole command with the number of clips that it changes.
 
-The advice in dataset/codes.py is general. A run needs more: `--set` replaces a list, so the command must repeat the
-pipeline's own items, and a clip that one setting lets through may be dropped by another.
+The advice in dataset/codes.py is general. Publishing works out an offer for each problem, which dataset.json keeps.
 """
 
 import re
 import shlex
 from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from dataprep.dataset.codes import REASONS, WARNINGS
-from dataprep.dataset.columns import OF_OLDER_FORMATS, Columns
+from dataprep.dataset.manifest import Row, read_description
 from dataprep.files import StrPath, printable
+from dataprep.wording import count
 
-Settings = Mapping[str, Any]  # a pipeline, as dataset.json holds it
+# The flaw of a clip with far less bandwidth than its rate allows. It is no warning, so a condition leaves it out.
+NARROW = "narrow_band"
+_NARROW_SHARE = 0.3  # of the sample rate, where 0.5 is all that it can hold
+NOT_NARROW = f"not (bandwidth < {_NARROW_SHARE} * sample_rate and bandwidth < {_NARROW_SHARE} * source_rate)"
 
-_SETTING_IN_ADVICE = re.compile(r"`--set (?P<key>[\w.]+)=(?P<value>[^`]*)`")
-_REASON_FOR_LIMIT = {
-    "min_duration": "too_short",
-    "max_duration": "too_long",
-    "min_chars_per_second": "speaking_rate",
-    "max_chars_per_second": "speaking_rate",
-    "max_hours": "not_sampled",
-    "max_hours_per_speaker": "not_sampled",
+_DROP_IN_ADVICE = re.compile(r" with `--set select\.drop_warnings\+?=\w+`\.$")
+_LEADS = {
+    "filtered": "Change `select.where`, or lift it",
+    "truncated": "Copy the files again, or keep what there is",
+    "outside_alphabet": "Extend `text.alphabet` or `text.replace`, or allow all characters",
+    "too_many_channels": "Write WAV instead",
 }
+_WRONG_IF_KEPT = ("suspect_transcript", "conflicting_transcripts")
 
 
-def warning_remedy(code: str, pipeline: Settings, out: StrPath) -> str:
-    """A sentence, with any command between backticks.
+class Offer(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A change of settings, and what it alone would do to the dataset."""
 
-    >>> warning_remedy("clipped", {"select": {"drop_warnings": ["silent"]}}, "prepared")
-    'Leave them out with `dataprep update prepared --set select.drop_warnings=silent,clipped`.'
-    """
-    if code not in WARNINGS:
-        return ""  # a user's own step may add warnings
-    if code == "loudness_limited" and (target := _loudness_target(pipeline)) is not None:
-        command = update_command(out, {"audio.steps.normalize_loudness.lufs": target - 3})
-        return f"Lower the target, as with `{command}`."
-    return _with_whole_commands(WARNINGS[code].remedy, pipeline, out)
+    settings: list[str] = []  # as `--set` takes them; none where the change would be of no use
+    adds: int = 0
+    removes: int = 0
+    stay: dict[str, int] = {}  # the rejected clips that it is meant for and does not keep, by their reason then
+    also: list[str] = []  # further reasons that it lifts, since it would keep none otherwise
+    # Why `adds` is only a bound: the clips must be converted first, or be weighed against all others.
+    doubt: Literal["converts", "others"] | None = None
 
 
-def rejection_remedy(code: str, pipeline: Settings, out: StrPath, columns: Columns = OF_OLDER_FORMATS) -> str:
-    """A sentence, with any command between backticks.
-
-    >>> rejection_remedy("too_short", {"select": {"min_duration": 0.2, "drop_warnings": []}}, "prepared")
-    'Change the limit, or lift it with `dataprep update prepared --set select.min_duration=none`.'
-    """
-    limits = _limits_behind(code, pipeline, OF_OLDER_FORMATS | columns)
-    changes = {f"select.{limit}": None for limit in limits} | _changes_that_keep(code, pipeline)
-    if changes:
-        command = update_command(out, changes)
-        if len(limits) == 1:
-            return f"Change the limit, or lift it with `{command}`."
-        if limits:
-            return f"Change the limit that rejected.jsonl names, or lift these with `{command}`."
-        if code == "filtered":
-            return f"Change `select.where`, or lift it with `{command}`."
-        if code == "truncated":
-            return f"Copy the files again, or keep what there is with `{command}`."
-        if code == "outside_alphabet":
-            return f"Extend `text.alphabet` or `text.replace`, or allow all characters with `{command}`."
-        if code in ("suspect_transcript", "conflicting_transcripts"):  # keeping them would keep a wrong text
-            return f"{warning_remedy(code, pipeline, out)} To keep them as they are, run `{command}`."
-        return f"Keep them with `{command}`."
-    if code not in REASONS:
-        return ""
-    return _with_whole_commands(REASONS[code].remedy, pipeline, out)
+class Offers(msgspec.Struct, frozen=True, omit_defaults=True):
+    warnings: dict[str, Offer] = {}
+    rejected: dict[str, Offer] = {}
 
 
-def update_command(out: StrPath, changes: Mapping[str, Any]) -> str:
+class Remedy(NamedTuple):
+    advice: str  # with code between backticks; where there is a command, this leads up to it
+    command: str = ""
+    effect: str = ""
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.advice} `{self.command}`." if self.command else self.advice
+
+    def __str__(self) -> str:
+        return f"{self.sentence} {self.effect}".strip()
+
+
+def offers_in(description: Mapping[str, Any]) -> Offers:
+    """An earlier release worked out none."""
+    return msgspec.convert(description.get("offers", {}), Offers)
+
+
+def is_narrow(row: Row) -> bool:
+    return isinstance(row.bandwidth, float) and row.bandwidth < _NARROW_SHARE * min(row.source_rate, row.sample_rate)
+
+
+def may_be_left_out(flaw: str) -> bool:
+    return flaw == NARROW or (flaw in WARNINGS and bool(_DROP_IN_ADVICE.search(WARNINGS[flaw].remedy)))
+
+
+def remedy_for_warning(code: str, offers: Offers, out: StrPath) -> Remedy:
+    """Any command is one for the dataset in `out`."""
+    general = "Leave them out." if code == NARROW else WARNINGS[code].remedy if code in WARNINGS else ""
+    offer = offers.warnings.get(code)
+    if offer is None:
+        return Remedy(_naming(out, _DROP_IN_ADVICE.sub(" through `select.drop_warnings`.", general)))
+    advice = _naming(out, _DROP_IN_ADVICE.sub(".", general))
+    if not offer.settings:
+        why = "Without them, no clip would be left." if offer.removes else "As it is, the corrections keep them."
+        return Remedy(advice, effect=why)
+    lead = "Lower the target" if offer.doubt == "converts" else advice.removesuffix(".")
+    return Remedy(f"{lead} with", update_command(out, offer.settings), _what_goes(offer))
+
+
+def remedy_for_rejection(code: str, offers: Offers, out: StrPath) -> Remedy:
+    offer = offers.rejected.get(code)
+    if offer is None:
+        return Remedy(_naming(out, REASONS[code].remedy) if code in REASONS else "")
+    if not offer.settings:
+        return Remedy("", effect=f"Lifting that rule would keep none. {_what_stays(offer)}")
+    if code in _WRONG_IF_KEPT:
+        lead = f"{WARNINGS[code].remedy} Or keep them as they are"
+    elif code not in _LEADS and offer.settings[0].startswith(("select.min_", "select.max_")):
+        lead = "Change the limit, or lift it"
+    else:
+        lead = _LEADS.get(code, "Keep them")
+    return Remedy(f"{lead} with", update_command(out, offer.settings), _what_comes(offer))
+
+
+def rejection_remedy(code: str, pipeline: object, out: StrPath, columns: object) -> str:
+    return str(remedy_for_rejection(code, offers_in(read_description(Path(out))), out))
+
+
+def _what_goes(offer: Offer) -> str:
+    if offer.doubt == "converts":
+        return "That converts every recording again."
+    effect = f"That removes {count(offer.removes, 'clip')}"
+    if offer.doubt:
+        return f"{effect}, and others may take their place."
+    return f"{effect}, and adds {offer.adds:,} with the same samples." if offer.adds else f"{effect}."
+
+
+def _what_comes(offer: Offer) -> str:
+    if offer.doubt == "converts":
+        return (
+            f"That converts every recording again, and keeps at most {offer.adds:,} of these: "
+            "their clips have yet to meet the limits."
+        )
+    clips = count(offer.adds, "clip")
+    sentences = [
+        f"That adds at most {clips}; with `--dry-run` it says how many." if offer.doubt else f"That adds {clips}.",
+        f"It also allows {' and '.join(offer.also)}, or they would be rejected for that." if offer.also else "",
+        _what_stays(offer),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _what_stays(offer: Offer) -> str:
+    fates = ", ".join(f"{clips:,} as {reason}" for reason, clips in offer.stay.items())
+    return f"Still rejected: {fates}." if fates else ""
+
+
+def _naming(out: StrPath, advice: str) -> str:
+    return advice.replace("`dataprep review`", f"`{command_on(out, 'review')}`")
+
+
+def update_command(out: StrPath, settings: list[str]) -> str:
     """The shell command that repeats the last run with these settings changed."""
-    options = []
-    for key, value in changes.items():
-        options += ["--set", f"{key}={_as_typed(value)}"]
-    return command_on(out, "update", *options)
+    return command_on(out, "update", *(part for setting in settings for part in ("--set", setting)))
 
 
 def command_on(out: StrPath, command: str, *options: str) -> str:
@@ -83,72 +150,3 @@ def command_on(out: StrPath, command: str, *options: str) -> str:
     if folder.startswith("-"):  # it would be taken for an option
         folder = f"./{folder}"
     return shlex.join(["dataprep", command, folder, *options])
-
-
-def _limits_behind(reason: str, pipeline: Settings, columns: Columns) -> list[str]:
-    """The pipeline's limits that reject with this reason."""
-    settings = pipeline["select"]
-    limits = [key for key, value in settings.items() if key.startswith(("min_", "max_")) and value is not None]
-    return [key for key in limits if reason in _reasons_of(key, columns)]
-
-
-def _reasons_of(limit: str, columns: Columns) -> list[str]:
-    if limit in _REASON_FOR_LIMIT:
-        return [_REASON_FOR_LIMIT[limit]]
-    bound, _, name = limit.partition("_")
-    column = columns.get(name)
-    if not column or not column.warning or column.worst != ("high" if bound == "max" else "low"):
-        return ["out_of_range"]
-    return [column.warning] if bound == "max" else [column.warning, "out_of_range"]  # the latter without a value
-
-
-def _loudness_target(pipeline: Settings) -> float | None:
-    """None where the step keeps its default, which the general advice is written for."""
-    steps = [step for step in pipeline["audio"]["steps"] if step["use"] == "normalize_loudness"]
-    return min((step["lufs"] for step in steps if "lufs" in step), default=None)
-
-
-def _changes_that_keep(reason: str, pipeline: Settings) -> dict[str, Any]:
-    changes: dict[str, Any] = {}
-    warnings_once_kept = {reason}
-    if reason == "truncated" and not pipeline["audio"]["keep_truncated"]:
-        changes["audio.keep_truncated"] = True
-    elif reason == "no_transcript" and pipeline["select"]["require_text"]:
-        changes["select.require_text"] = False
-        warnings_once_kept.add("empty_text")
-    elif reason == "filtered":
-        changes["select.where"] = None
-    elif reason == "outside_alphabet":
-        changes["text.alphabet"] = None
-    elif reason == "too_many_channels":
-        changes["audio.format"] = "wav"
-
-    dropped = pipeline["select"]["drop_warnings"]
-    if warnings_once_kept.intersection(dropped):
-        changes["select.drop_warnings"] = [code for code in dropped if code not in warnings_once_kept]
-    return changes
-
-
-def _with_whole_commands(advice: str, pipeline: Settings, out: StrPath) -> str:
-    """Replace each `--set KEY=VALUE` in general advice. A value for a list is added to the pipeline's own."""
-
-    def whole_command(setting: re.Match[str]) -> str:
-        key, value = setting["key"], setting["value"]
-        section, _, name = key.partition(".")
-        current = pipeline.get(section, {}).get(name)
-        if isinstance(current, list):
-            value = [item for item in current if item != value] + [value]
-        return f"`{update_command(out, {key: value})}`"
-
-    return _SETTING_IN_ADVICE.sub(whole_command, advice)
-
-
-def _as_typed(value: Any) -> str:
-    """A value as `--set` reads it."""
-    if value is None:
-        return "none"
-    if isinstance(value, str):
-        return value
-    if isinstance(value, list) and value and all(item.isidentifier() for item in value):
-        return ",".join(value)
-    return msgspec.json.encode(value).decode()

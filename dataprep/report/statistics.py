@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from dataprep.dataset.columns import all_columns
 from dataprep.dataset.manifest import Rejection, Row
+from dataprep.report.remedies import is_narrow
 
 MOST_LISTED = 200  # for each warning, and for each reason for rejection
 _ROWS_AT_ONCE = 4096
 _NUMBERS_OF_ANY_DATASET = [name for name, column in all_columns({}).items() if column.is_number]
-_NARROW_SHARE = 0.3  # of the sample rate, where 0.5 is all that it can hold
 
 
 class WarnedClip(NamedTuple):
@@ -36,8 +36,7 @@ class Statistics:
     source_formats: Counter[tuple[str, int, int]] = field(default_factory=Counter)  # format, rate, channels
     characters: Counter[str] = field(default_factory=Counter)
     warned: dict[str, list[WarnedClip]] = field(default_factory=dict)  # the first clips with each warning
-    narrow_clips: int = 0  # those with far less bandwidth than their rate allows
-    widest_narrow_clip: float = 0.0  # in Hz
+    narrow_clips: int = 0
 
     def values(self, name: str) -> NDArray[np.float32]:
         if name in self.numbers:
@@ -60,7 +59,6 @@ class Statistics:
         self.source_formats.update(later.source_formats)
         self.characters.update(later.characters)
         self.narrow_clips += later.narrow_clips
-        self.widest_narrow_clip = max(self.widest_narrow_clip, later.widest_narrow_clip)
 
 
 def gather_statistics(rows: Iterable[Row]) -> Statistics:
@@ -95,9 +93,7 @@ def _add_row(statistics: Statistics, number: int, row: Row) -> None:
         listed = statistics.warned.setdefault(code, [])
         if len(listed) < MOST_LISTED:
             listed.append(WarnedClip(number, row.id))
-    if isinstance(row.bandwidth, float) and row.bandwidth < _NARROW_SHARE * min(row.source_rate, row.sample_rate):
-        statistics.narrow_clips += 1
-        statistics.widest_narrow_clip = max(statistics.widest_narrow_clip, row.bandwidth)
+    statistics.narrow_clips += is_narrow(row)
 
 
 def _count_characters(texts: list[str]) -> dict[str, int]:

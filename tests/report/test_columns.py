@@ -37,5 +37,5 @@ def test_the_reports_command_lifts_a_condition_or_a_limit_on_any_column(tmp_path
 
 def test_a_failed_pass_is_explained_with_its_error(tmp_path):
     page = (prepare_measured(tmp_path, "Picky") / "report.html").read_text()
-    (advice,) = (item.split("</li>")[0] for item in page.split("<li>") if "rejected as pass_failed" in item)
+    (advice,) = (item.split("</li>")[0] for item in page.split("<li ") if "rejected as pass_failed" in item)
     assert ("Correct the pass" in advice, "--set" in advice, "ZeroDivisionError" in page) == (True, False, True)

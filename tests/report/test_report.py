@@ -30,7 +30,7 @@ def test_a_copied_report_plays_in_a_browser_and_shows_text_as_text(data, out, tm
     assert (len(page.requests), page.locator("main script, i, u").count()) == (1, 0)
     assert page.title().startswith("<u>my copy: 9 clips, ")
     assert page.locator("h2").first.inner_text() == "Needs attention"
-    assert "dataprep update . --set select.drop_warnings=clipped" in page.locator(".attention").inner_text()
+    assert "dataprep update . --set select.drop_warnings+=clipped" in page.locator(".attention").inner_text()
     assert MARKUP in page.locator(".clip").first.inner_text()
     assert "the lowest speaking rate\n\n0\n" in page.locator(".clip").nth(1).inner_text()
     assert page.get_by_role("img", name="Histogram").count() == 5

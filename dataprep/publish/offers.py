@@ -1,0 +1,110 @@
+"""Work out a change of settings for each problem, and what it would do to the dataset.
+
+An offer for a warning only adds a rule, and one for a rejection only lifts rules that are there already. So none
+undoes another.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+
+from msgspec.structs import replace
+
+from dataprep.execution.blocks import map_blocks
+from dataprep.publish.census import DUPLICATE, Bar, Census, Profile, count_rejected, late_bars
+from dataprep.publish.records import Account
+from dataprep.publish.select import LIFT_CONDITION, Selection, needs_splits
+from dataprep.report.remedies import NARROW, NOT_NARROW, Offer, Offers, may_be_left_out
+from dataprep.settings.schema import Pipeline
+from dataprep.stages.overview import Overview
+
+_USUAL_LUFS = -23.0
+_LUFS_STEP = 3
+
+
+def make_offers(
+    overview: Overview, census: Census, account: Account, reasons: Counter[str], jobs: int | None
+) -> Offers:
+    """`census` has the kept clips, and gains the others. `reasons` also counts the rejections that have no audio."""
+    pipeline, clips = overview.request.recipe.pipeline, account.rejected_clips
+    count_block = partial(count_rejected, pipeline, Selection(pipeline, overview.columns))
+    for part in map_blocks(count_block, clips.blocks(), records=len(clips), jobs=jobs):
+        census.add(part)
+
+    kept = [profile for profile in census.profiles if not profile.reason]
+    flaws = sorted({flaw for profile in kept for flaw in profile.flaws})
+    warnings = {flaw: _leave_out(flaw, census, pipeline) for flaw in flaws if may_be_left_out(flaw)}
+    if "loudness_limited" in flaws:
+        warnings |= _lower_target(pipeline)
+
+    rejected = dict(_convert_again(pipeline, reasons))
+    for reason in sorted(reasons):
+        if reason not in rejected and (offer := _keep(reason, reasons[reason], census, pipeline)):
+            rejected[reason] = _sparing_new_clauses(offer, pipeline) if NARROW in warnings else offer
+    return Offers(warnings, rejected)
+
+
+def _leave_out(flaw: str, census: Census, pipeline: Pipeline) -> Offer:
+    effect = census.effect(pipeline, unwanted=flaw)
+    kept = sum(census.clips_by_profile[number] for profile, number in census.profiles.items() if not profile.reason)
+    setting = f"select.where+={NOT_NARROW}" if flaw == NARROW else f"select.drop_warnings+={flaw}"
+    if not effect.removes or (effect.removes == kept and not effect.adds):  # an update refuses to keep nothing
+        return Offer(removes=effect.removes)
+    if _has_doubt(pipeline, ()):
+        return Offer([setting], removes=effect.removes, doubt="others")
+    return Offer([setting], adds=effect.adds, removes=effect.removes)
+
+
+def _keep(reason: str, total: int, census: Census, pipeline: Pipeline) -> Offer | None:
+    """Where lifting the bars of this reason would keep nothing, the others that most of its clips fail go too."""
+    profiles = [profile for profile in census.profiles if profile.reason == reason]
+    own = sorted({bar for profile in profiles for bar in _bars_of(profile, pipeline) if bar.reason == reason})
+    if not any(bar.lifts for bar in own):
+        return None
+    commonest = max(profiles, key=lambda profile: (census.clips_by_profile[census.profiles[profile]], profile))
+    for bars in (own, [*own, *(bar for bar in commonest.bars if bar not in own)]):
+        effect = census.effect(pipeline, lifted=bars)
+        stay = Counter({then: clips for (now, then), clips in effect.rejected.items() if now == reason})
+        stay[reason] += total - sum(int(census.clips_by_profile[census.profiles[one]]) for one in profiles)
+        offer = Offer(adds=effect.adds, stay=dict(sorted((+stay).items())))
+        if effect.adds:
+            return replace(
+                offer,
+                settings=list(dict.fromkeys(lift for bar in bars for lift in bar.lifts)),
+                also=sorted({bar.reason for bar in bars} - {reason}),
+                doubt="others" if _has_doubt(pipeline, tuple(bars)) else None,
+            )
+    return offer
+
+
+def _bars_of(profile: Profile, pipeline: Pipeline) -> tuple[Bar, ...]:
+    return profile.bars or ((late_bars(pipeline) | {DUPLICATE.reason: DUPLICATE})[profile.reason],)
+
+
+def _has_doubt(pipeline: Pipeline, lifted: tuple[Bar, ...]) -> bool:
+    """Whether a rule remains that only a whole run can apply."""
+    waits_for_splits = needs_splits(pipeline) and not any(LIFT_CONDITION in bar.lifts for bar in lifted)
+    return waits_for_splits or any(bar not in lifted for bar in late_bars(pipeline).values())
+
+
+def _sparing_new_clauses(offer: Offer, pipeline: Pipeline) -> Offer:
+    only_the_present = f"select.where-={pipeline.select.where}"
+    return replace(offer, settings=[only_the_present if one == LIFT_CONDITION else one for one in offer.settings])
+
+
+def _convert_again(pipeline: Pipeline, reasons: Counter[str]) -> Iterator[tuple[str, Offer]]:
+    """For files that were refused before they had any clip."""
+    if reasons["truncated"] and not pipeline.audio.keep_truncated:
+        settings = ["audio.keep_truncated=true"]
+        settings += ["select.drop_warnings-=truncated"] if "truncated" in pipeline.select.drop_warnings else []
+        yield "truncated", Offer(settings, adds=reasons["truncated"], doubt="converts")
+    if reasons["too_many_channels"]:
+        yield "too_many_channels", Offer(["audio.format=wav"], adds=reasons["too_many_channels"], doubt="converts")
+
+
+def _lower_target(pipeline: Pipeline) -> dict[str, Offer]:
+    targets = [step.get("lufs", _USUAL_LUFS) for step in pipeline.audio.steps if step["use"] == "normalize_loudness"]
+    if not targets:  # the warning came with a merged dataset
+        return {}
+    setting = f"audio.steps.normalize_loudness.lufs={min(targets) - _LUFS_STEP:g}"
+    return {"loudness_limited": Offer([setting], doubt="converts")}
