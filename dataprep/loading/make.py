@@ -17,6 +17,7 @@ from dataprep.loading.order.ranks import Ranks
 from dataprep.loading.order.samplers import ScheduleSampler
 from dataprep.loading.order.schedule import Schedule
 from dataprep.loading.order.steps import Batching
+from dataprep.loading.processors.processor import Processor
 from dataprep.loading.reading.augmenting import Augmentation, Augmenter
 from dataprep.loading.reading.batches import Batches, Features
 from dataprep.loading.reading.fields import arrays_of_items, checked_fields
@@ -40,6 +41,7 @@ def make_loader(
     features: Literal["log_mel", "stft"] | Features | None = None,
     augment: Augmentation | Iterable[Augmentation] | None = None,
     transform: Callable[[Tensor], Tensor] | None = None,
+    processor: Any = None,
     tokenizer: Any = None,
     pad_token_id: int | None = None,
     fields: Names | None = None,
@@ -73,6 +75,8 @@ def make_loader(
         features: "log_mel", "stft" or a function of (audio, lengths). Adds `features` and `feature_lengths`.
         augment: Objects from `dataprep.augment`, which are applied in order.
         transform: Your own function of one clip's (channels, time) tensor. It runs after `augment`.
+        processor: The transformers processor of Whisper or of a CTC model. A batch is then what `model(**batch)`
+            takes, and has nothing else but `fields`. A `tokenizer` replaces the processor's own.
         tokenizer: A Vocabulary, a SentencePiece or Hugging Face tokenizer, or a function from text to ids.
             Adds `tokens` and `token_lengths`.
         pad_token_id: What `tokens` is padded with. By default the tokenizer's own padding id, or else 0.
@@ -112,7 +116,9 @@ def make_loader(
         raise UsageError("features, augment and transform work on the audio. Leave them out, or audio=False.")
     if drop_last and batch_seconds:
         raise UsageError("with batch_seconds, drop_last would always drop the shortest clips. Leave it out.")
-    if augmenter.on_features and not features:
+    if processor is not None and (features or collate_fn or pad_multiple != 1 or not audio):
+        raise UsageError("a processor makes the whole batch. Leave out features, collate_fn, pad_multiple and audio.")
+    if augmenter.on_features and not features and processor is None:
         raise UsageError('SpecAugment masks features, and the loader makes none. Add features="log_mel".')
 
     datasets = open_datasets(
@@ -124,6 +130,13 @@ def make_loader(
         max_duration=max_duration,
         query=query,
     )
+    if processor is not None:
+        processor = Processor(processor, tokenizer=tokenizer, pad_token_id=pad_token_id, augmenter=augmenter)
+        tokenizer = None
+        for number, dataset in enumerate(datasets):
+            datasets[number] = processor.usable_part(dataset, crop_seconds)
+        if batch_seconds and (clips := processor.clips_in(batch_seconds)):
+            batch_size, batch_seconds = min(clips, batch_size or clips), None
     rate = arguments.common_rate(datasets)
     batching = Batching(
         batch_size=batch_size,
@@ -151,6 +164,7 @@ def make_loader(
         tensors = ["audio", "lengths"]
         tensors += ["features", "feature_lengths"] if features else []
         tensors += [] if tokenizer is None else ["tokens", "token_lengths"]
+        tensors += processor.names if processor else []
         added = checked_fields([] if fields is None else fields, datasets, tensors)
     arguments.check_speed_is_kept(added.arrays, augmenter)
     batches = Batches(
@@ -160,6 +174,7 @@ def make_loader(
         transform=transform,
         features=arguments.feature_function(features, rate),
         tokenizer=None if tokenizer is None else Tokenizer(tokenizer, pad_token_id),
+        processor=processor,
         fields=added,
         grid=FrameGrid(added.arrays, sample_rate=rate, crop=batching.crop),
         with_audio=bool(audio),
@@ -167,7 +182,7 @@ def make_loader(
     )
     if batches.tokenizer:
         for dataset in datasets:
-            batches.tokenizer.report_unknown_tokens(dataset)
+            batches.tokenizer.check(dataset)
 
     # With a generator of its own, starting an epoch does not disturb the model's random numbers.
     options.setdefault("generator", torch.Generator().manual_seed(seed_for(seed, rank or 0)))

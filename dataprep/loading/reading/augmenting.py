@@ -50,6 +50,10 @@ class Augmenter:
     def stretches(self) -> tuple[float, ...]:
         return tuple(step.most_stretch for step in self._resizing)
 
+    @property
+    def least_stretch(self) -> float:
+        return math.prod(step.least_stretch for step in self._resizing)
+
     def samples_needed_for(self, crop: int) -> int:
         """How much to read, so that a whole crop is left even at the highest speed."""
         for step in reversed(self._resizing):

@@ -23,6 +23,7 @@ from dataprep.loading.dataset import AudioDataset, Item
 from dataprep.loading.features import STFT, LogMel
 from dataprep.loading.order.schedule import Pick, Schedule
 from dataprep.loading.padding import padded_arrays
+from dataprep.loading.processors.processor import Processor
 from dataprep.loading.reading.augmenting import Augmenter
 from dataprep.loading.reading.buffers import copy_pcm, empty_batch
 from dataprep.loading.reading.fields import BatchFields
@@ -61,6 +62,7 @@ class Batches(Dataset[Item]):
     transform: Callable[[Tensor], Tensor] | None
     features: Features | None
     tokenizer: Tokenizer | None
+    processor: Processor | None
     fields: BatchFields
     grid: FrameGrid
     with_audio: bool
@@ -76,14 +78,15 @@ class Batches(Dataset[Item]):
     @property
     def is_plain(self) -> bool:
         """Whether the audio goes into the batch just as it is stored, and nothing is computed from it."""
-        return self.with_audio and not (self.augmenter.on_audio or self.transform or self.features or self.collate_fn)
+        uses = (self.augmenter.on_audio, self.transform, self.features, self.processor, self.collate_fn)
+        return self.with_audio and not any(uses)
 
     @property
     def runs_users_code(self) -> bool:
         """Such code may draw from the global random generators."""
         own_tokenizer = self.tokenizer is not None and self.tokenizer.is_users_code
         own_features = not isinstance(self.features, STFT | LogMel | None)
-        return bool(self.transform or self.collate_fn or own_tokenizer or own_features)
+        return bool(self.transform or self.collate_fn or self.processor or own_tokenizer or own_features)
 
     def set_epoch(self, epoch: int) -> None:
         """With several processes, this is the only way by which Accelerate passes the epoch on."""
@@ -112,6 +115,9 @@ class Batches(Dataset[Item]):
             else:
                 batch = self._plain_batch(windows)
             self._add_the_rest(batch, windows)
+            if self.processor:
+                inputs = self.processor(batch, [window.seed for window in windows])
+                return inputs | {key: batch[key] for key in self.fields.keys}
             return batch
 
     def _locate(self, clip: int) -> tuple[AudioDataset, int]:
@@ -243,4 +249,4 @@ class Batches(Dataset[Item]):
             batch["features"] = features
             batch["feature_lengths"] = frames
         if self.tokenizer:
-            self.tokenizer.add_tokens(batch, seeds)
+            batch |= self.tokenizer.tokens(batch, seeds)

@@ -19,6 +19,7 @@ class BatchFields(NamedTuple):
     listed: list[str]
     arrays: Columns
     empty: dict[str, NDArray[Any]]  # what stands for each array where a clip has none
+    keys: list[str]  # of all that was asked for, in a batch
 
 
 def checked_fields(fields: str | Iterable[str], datasets: list[AudioDataset], tensors: Collection[str]) -> BatchFields:
@@ -47,14 +48,15 @@ def checked_fields(fields: str | Iterable[str], datasets: list[AudioDataset], te
         for name in arrays.keys() & dataset._arrays.keys():
             if place := row.get(name):
                 empty[name] = np.empty((0, *place["shape"][1:]), place["dtype"])
-    return BatchFields([name for name in names if name not in arrays], arrays, empty)
+    kept = [*asked, *(f"{name}_lengths" for name in arrays)]
+    return BatchFields([name for name in names if name not in arrays], arrays, empty, kept)
 
 
 def arrays_of_items(datasets: list[AudioDataset], *, with_timed: bool) -> BatchFields:
     """For a collate_fn, which is given all that a clip has."""
     columns = {name: column for dataset in datasets for name, column in dataset._arrays.items()}
     names = [name for name, column in columns.items() if with_timed or not column.per_second]
-    return BatchFields([], _arrays_among(names, datasets), {})
+    return BatchFields([], _arrays_among(names, datasets), {}, [])
 
 
 def _arrays_among(names: list[str], datasets: list[AudioDataset]) -> Columns:

@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from dataprep.errors import UsageError
 from dataprep.loading.collate import Batch
 from dataprep.loading.dataset import AudioDataset
+from dataprep.loading.processors.whisper import WhisperText
 from dataprep.loading.seeds import seed_for, seed_global_generators
 from dataprep.loading.vocabulary import Vocabulary
 
@@ -20,56 +21,80 @@ _TEXTS_TO_TRY = 50
 class Tokenizer:
     """Wraps a Vocabulary, a function, or a tokenizer of sentencepiece, transformers or tokenizers."""
 
-    def __init__(self, tokenizer: Any, pad_token_id: int | None) -> None:
-        if _is_from("transformers", tokenizer):
-            tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # a processor holds its tokenizer
+    def __init__(
+        self, tokenizer: Any, pad_token_id: int | None, *, whisper: WhisperText | None = None, in_capitals: bool = False
+    ) -> None:
+        tokenizer = unwrapped(tokenizer)
         if isinstance(tokenizer, str | bytes) or not (callable(tokenizer) or hasattr(tokenizer, "encode")):
             raise UsageError(
                 f"{tokenizer!r} is not a tokenizer. Pass a dataprep.Vocabulary, a loaded SentencePiece or "
                 "Hugging Face tokenizer, or a function from text to ids."
             )
         _report_unseeded_dropout(tokenizer)
+        if whisper is None and is_whisper(tokenizer) and tokenizer.language is None:
+            whisper = WhisperText(tokenizer)
         self._tokenizer = tokenizer
+        self._whisper = whisper
+        self._in_capitals = in_capitals
         self._pad_id = _own_pad_id(tokenizer) if pad_token_id is None else pad_token_id
         self.is_users_code = type(tokenizer) is not Vocabulary
 
-    def add_tokens(self, batch: Batch, seeds: list[int]) -> None:
+    def tokens(self, batch: Batch, seeds: list[int]) -> dict[str, torch.Tensor]:
         tokens = []
-        for clip, text, seed in zip(batch["id"], batch["text"], seeds, strict=True):
+        for clip, text, language, seed in zip(batch["id"], batch["text"], batch["language"], seeds, strict=True):
             if text is None:
                 raise UsageError(
                     f'{clip} has no text to tokenize. Leave such clips out with query="text is not missing".'
                 )
             if self.is_users_code:
                 _seed(seed_for(seed, "tokens"))
-            tokens.append(self._encode(text))
-        batch["tokens"] = pad_sequence(tokens, batch_first=True, padding_value=self._pad_id)
-        batch["token_lengths"] = torch.tensor([len(ids) for ids in tokens])
+            tokens.append(self.encode(text, language))
+        return {
+            "tokens": pad_sequence(tokens, batch_first=True, padding_value=self._pad_id),
+            "token_lengths": torch.tensor([len(ids) for ids in tokens]),
+        }
 
-    def report_unknown_tokens(self, dataset: AudioDataset) -> None:
+    def check(self, dataset: AudioDataset) -> None:
+        if self._whisper:
+            self._whisper.check_languages(dataset, strict=False)
+        else:
+            self._report_unknown_tokens(dataset)
+
+    def _report_unknown_tokens(self, dataset: AudioDataset) -> None:
         """Warn if the first texts are mostly unknown to the tokenizer, as lowercase is to one made for capitals."""
-        unknown_id = _own_unknown_id(self._tokenizer)
+        unknown_id = own_unknown_id(self._tokenizer)
         if unknown_id is None:
             return
         rows = [dataset._row(position) for position in range(min(len(dataset), _TEXTS_TO_TRY))]
         texts = [row["text"] for row in rows if row.get("text")]
-        ids = [token for text in texts for token in self._encode(text).tolist()]
+        ids = [token for text in texts for token in self.encode(text).tolist()]
         if ids.count(unknown_id) > len(ids) / 2:
             warnings.warn(
                 f"Most of the text in {dataset._folder}, such as {texts[0]!r}, becomes the tokenizer's unknown token. "
                 "If it expects another case, pass a function such as `lambda text: tokenizer(text.upper())`.",
-                stacklevel=3,
+                stacklevel=4,
             )
 
-    def _encode(self, text: str) -> torch.Tensor:
+    def encode(self, text: str, language: str | None = None) -> torch.Tensor:
+        if self._whisper:
+            return torch.tensor(self._whisper(text, language))
         encode = self._tokenizer if callable(self._tokenizer) else self._tokenizer.encode
-        encoded = encode(text)
+        encoded = encode(text.upper() if self._in_capitals else text)
         # transformers returns a mapping, and tokenizers returns an object with `ids`.
         ids = encoded["input_ids"] if isinstance(encoded, Mapping) else getattr(encoded, "ids", encoded)
         try:
             return torch.as_tensor(ids, dtype=torch.long)
         except (TypeError, ValueError) as error:
             raise UsageError(f"the tokenizer turned {text!r} into {ids!r}. It must return a list of ids.") from error
+
+
+def unwrapped(tokenizer: Any) -> Any:
+    """A processor of transformers holds its tokenizer."""
+    return getattr(tokenizer, "tokenizer", tokenizer) if _is_from("transformers", tokenizer) else tokenizer
+
+
+def is_whisper(tokenizer: Any) -> bool:
+    return any(kind.__name__.startswith("WhisperTokenizer") for kind in type(tokenizer).__mro__)
 
 
 def _is_from(package: str, tokenizer: object) -> bool:
@@ -89,7 +114,7 @@ def _own_pad_id(tokenizer: Any) -> int:
     return 0
 
 
-def _own_unknown_id(tokenizer: Any) -> int | None:
+def own_unknown_id(tokenizer: Any) -> int | None:
     if isinstance(tokenizer, Vocabulary):
         return tokenizer.unknown_id
     if _is_from("sentencepiece", tokenizer):

@@ -1,0 +1,1 @@
+"""Batches for a transformers model, made by its own processor."""
