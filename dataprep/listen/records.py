@@ -50,6 +50,31 @@ class Transcript(Struct, frozen=True):
     refusal: str | None = None  # why there is no text
 
 
+class Token(NamedTuple):
+    """A word or a part of one, as a recognizer wrote it, with any space before it."""
+
+    text: str
+    time: float  # of about its first sound
+
+
+class Phrase(Struct, frozen=True, array_like=True):
+    """The speech between two pauses."""
+
+    start: float
+    end: float
+    tokens: list[Token]  # none where the recognizer wrote nothing that can be trusted
+    language: str | None
+
+
+class Dictation(Struct, frozen=True):
+    """A long recording as a recognizer wrote it down."""
+
+    seconds: float
+    phrases: list[Phrase]
+    levels: bytes  # compressed
+    refusal: str | None = None  # why the recognizer was not run
+
+
 class Hearing(Struct, frozen=True):
     """All that aligning needs to know of a recording, whatever its script. The arrays are compressed."""
 

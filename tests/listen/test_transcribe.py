@@ -74,8 +74,8 @@ def test_over_thirty_seconds_of_speech_is_heard_in_pieces(transcriber):
 def test_batches_under_torch_give_the_same_texts(transcriber, asr_model):
     """This is the code that a GPU runs."""
     batched = Transcriber(asr_model, "cpu")
-    batched.network = TorchWhisper(asr_model, "cpu", threads=1)
-    batched.network.batch_size = 2
+    batched.recognizer.network = TorchWhisper(asr_model, "cpu", threads=1)
+    batched.recognizer.network.batch_size = 2
     clips = [Speech(say(SENTENCES[2])), Speech(np.zeros(RATE, np.float32)), Speech(say("Good morning."), language="en")]
     assert batched.transcribe(clips) == transcriber.transcribe(clips)
 
