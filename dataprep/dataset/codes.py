@@ -134,6 +134,9 @@ OWN_REASONS = {
     "unaligned_audio": Advice(
         "This part of a recording holds speech that its script lacks.", "Add the words to the script to keep it."
     ),
+    "untranscribed": Advice(
+        "The model wrote no text for this part of a recording.", "If it is speech, try another `listen.asr_model`."
+    ),
     "no_speech": Advice(
         "No speech was heard in the recording.",
         "If it does hold speech, set `cut.method` to fixed, which cuts without listening.",

@@ -36,12 +36,17 @@ def choose_stages(overview: Overview, out: Path, device: str = "auto") -> Stages
         from dataprep.passes.listening.pauses import FindPauses
 
         stages.append(FindPauses(overview))
+    if recipe.pipeline.cut.method == "sentences":
+        from dataprep.passes.listening.dictate import Dictate
+        from dataprep.passes.listening.sentences import CutSentences
+
+        stages += [Dictate(overview, out, device), CutSentences(overview)]
     stages.append(ConvertIntoPacks(overview, out) if overview.is_packed else Convert(overview, out))
     if carried := overview.carried_columns():
         stages.append(CarryColumns(carried))
     if overview.corrections:
         stages.append(Correct(overview.corrections, overview.columns))
-    if listen.transcribe:
+    if listen.transcribe and recipe.pipeline.cut.method != "sentences":
         from dataprep.passes.listening.transcribe import Transcribe
 
         stages.append(ModelStage(Transcribe(recipe, overview.models["asr"]), overview, out, device))

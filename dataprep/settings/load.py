@@ -130,6 +130,11 @@ def _check_together(recipe: Recipe) -> None:
     recipe.text_steps()
     if pipeline.cut.method == "pauses":
         model_package()
+    if pipeline.cut.method == "sentences" and not pipeline.listen.transcribe:
+        raise UsageError(
+            'cut.method = "sentences" finds the sentences in what a model writes. Add --transcribe. '
+            "For recordings that have their text, use --align and no cut.method."
+        )
     if pipeline.cut.min_seconds > pipeline.cut.max_seconds:
         raise UsageError("cut.min_seconds is over cut.max_seconds. Set the minimum under the maximum.")
     if pipeline.split.dev + pipeline.split.test >= 1:

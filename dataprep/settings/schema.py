@@ -50,10 +50,15 @@ class AudioSettings(Section, frozen=True):
 
 
 class CutSettings(Section, frozen=True):
-    method: Literal["none", "fixed", "pauses"] = "none"
+    method: Literal["none", "fixed", "pauses", "sentences"] = "none"
     max_seconds: Annotated[float, Meta(ge=0.1, le=86400)] = 30.0
     min_pause: Annotated[float, Meta(ge=0, le=3600)] = 0.5
     min_seconds: Annotated[float, Meta(ge=0, le=86400)] = 0.0
+
+    @property
+    def is_in_conversion(self) -> bool:
+        """Sentences are found before it, and come to it as clips with times."""
+        return self.method in ("fixed", "pauses")
 
 
 class TextSettings(Section, frozen=True):

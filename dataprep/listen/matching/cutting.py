@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from math import inf
+from typing import NamedTuple
 
 from dataprep.listen.matching.script import Break
-from dataprep.listen.matching.timeline import REAL_PAUSE, Timeline
+from dataprep.listen.matching.timeline import REAL_PAUSE, Cut, Timeline
 
 _SURE_LETTERS = 20  # fewer, such as "Yes, sir.", can fit by chance
 _NEAR_WORDS = 60  # unless more that fits is this near in the script
@@ -17,6 +18,14 @@ _CUT = {Break.SENTENCE: -1.0, Break.CLAUSE: 6.0, Break.WRAP: 14.0, Break.NONE: 1
 _NO_PAUSE = 12.0
 _TOO_SHORT = 3.0
 _LONG_PAUSE = 0.5  # seconds
+
+
+class Choice(NamedTuple):
+    """A place where clips could part."""
+
+    word: int  # the number of the word after it
+    cut: Cut
+    kind: Break
 
 
 def choose_clips(timeline: Timeline, limit: float, min_seconds: float, max_seconds: float) -> list[range]:
@@ -34,7 +43,8 @@ def choose_clips(timeline: Timeline, limit: float, min_seconds: float, max_secon
     clips = []
     for run in _joined(timeline, _supported(timeline, pieces)):
         cuts = [run.start, *(number for number in run[1:] if number in places), run.stop]
-        clips += _cheapest_clips(timeline, cuts, min_seconds, max_seconds)
+        choices = [Choice(number, timeline.cut_before(number), timeline.words[number - 1].after) for number in cuts]
+        clips += cheapest_clips(choices, min_seconds, max_seconds)
     return [clip for clip in clips if timeline.duration(clip) <= max_seconds and _fits(timeline, clip, limit)]
 
 
@@ -114,32 +124,33 @@ def _joined(timeline: Timeline, pieces: Iterator[range]) -> list[range]:
 
 
 def _cut_cost(timeline: Timeline, number: int) -> float:
-    quiet = timeline.cut_before(number).quiet
+    return _cost(timeline.words[number - 1].after, timeline.cut_before(number).quiet)
+
+
+def _cost(after: Break, quiet: float) -> float:
     shortness = 1 - min(quiet, _LONG_PAUSE) / _LONG_PAUSE
-    after = timeline.words[number - 1].after
     cost = _CUT[after] + (0.5 if after == Break.SENTENCE else 4) * shortness
     return cost + _NO_PAUSE * max(0, 1 - quiet / REAL_PAUSE)
 
 
-def _cheapest_clips(timeline: Timeline, cuts: list[int], min_seconds: float, max_seconds: float) -> list[range]:
+def cheapest_clips(choices: list[Choice], min_seconds: float, max_seconds: float) -> list[range]:
     """Choose among the possible cuts by dynamic programming. Only a single word may be longer than `max_seconds`."""
-    times = [timeline.cut_before(number) for number in cuts]
     totals, origins = [0.0], [0]
-    for stop in range(1, len(cuts)):
+    for stop in range(1, len(choices)):
         best, origin = inf, stop - 1
         for start in reversed(range(stop)):
-            duration = times[stop].end - times[start].start
+            duration = choices[stop].cut.end - choices[start].cut.start
             if duration > max_seconds and start < stop - 1:
                 break
             total = totals[start] + _TOO_SHORT * (duration < min_seconds)
             total += 0.1 * (duration / max_seconds) ** 2  # of equal choices, take the most even
             if total < best:
                 best, origin = total, start
-        totals.append(best + _cut_cost(timeline, cuts[stop]))
+        totals.append(best + _cost(choices[stop].kind, choices[stop].cut.quiet))
         origins.append(origin)
     clips = []
-    stop = len(cuts) - 1
+    stop = len(choices) - 1
     while stop:
-        clips.append(range(cuts[origins[stop]], cuts[stop]))
+        clips.append(range(choices[origins[stop]].word, choices[stop].word))
         stop = origins[stop]
     return clips[::-1]

@@ -55,19 +55,39 @@ def read_words(text: str, alphabet: Alphabet, language: str | None) -> list[Word
     code = language_code(language) or (alphabet.languages[0] if len(alphabet.languages) == 1 else None)
     is_shouted = sum(map(str.isupper, text)) > sum(map(str.islower, text))
     read = cache(partial(readings_of, alphabet=alphabet, language=code, is_shouted=is_shouted))
+    words = []
+    aside_end = 0
+    for span, after in split_words(text):
+        if aside := _ASIDE.match(text, span.start):
+            aside_end = aside.end()
+        words.append(Word(span.start, span.stop, read(text[span], is_aside=span.start < aside_end), after))
+    return words
+
+
+def split_words(text: str) -> Iterator[tuple[slice, Break]]:
+    """Where each word is in a text, and what follows it."""
     lines = [line for line in text.splitlines() if line.strip()]
     layout = _Typesetting(
         max(map(len, lines), default=0), lines_are_sentences=4 * sum(map(text.count, _STOPS)) < len(lines)
     )
     spans = list(_spans(text))
-    words = []
-    aside_end = 0
     for span, following in zip(spans, [*spans[1:], None], strict=False):
-        if aside := _ASIDE.match(text, span.start):
-            aside_end = aside.end()
-        after = _break_between(text, span, following, layout) if following else Break.SENTENCE
-        words.append(Word(span.start, span.stop, read(text[span], is_aside=span.start < aside_end), after))
-    return words
+        yield span, _break_between(text, span, following, layout) if following else Break.SENTENCE
+
+
+def ends_sentence(text: str) -> bool:
+    """Whether a sentence could start after this text.
+
+    >>> ends_sentence("“Is it?”"), ends_sentence("Ask Dr."), ends_sentence("完了。")
+    (True, False, True)
+    """
+    ending = text.rstrip(_CLOSERS).rpartition(" ")[2]
+    return ending.endswith(_STOPS) and not (ending.endswith(".") and _is_shortened(ending, ""))
+
+
+def spaced(text: str) -> str:
+    """The text as it follows another: after a space, unless its script has none."""
+    return text if re.match(rf"\s|\W*[{_UNSPACED}]", text) else f" {text}"
 
 
 def wording(text: str, words: list[Word]) -> str:

@@ -29,7 +29,7 @@ def settings_key(recipe: Recipe) -> bytes:
 
 
 def _cut_values(cut: CutSettings) -> dict[str, object] | None:
-    if cut.method == "none":
+    if not cut.is_in_conversion:
         return None
     changed = [name for name in LATER_CUT_SETTINGS if getattr(cut, name) != getattr(CutSettings(), name)]
     return {name: getattr(cut, name) for name in (*CUT_SETTINGS, *changed)}
@@ -52,4 +52,4 @@ def _span_values(clip: PlannedClip, pipeline: Pipeline) -> tuple[object, ...]:
 
 def is_cut(clip: PlannedClip, pipeline: Pipeline) -> bool:
     """A clip is never cut away from its transcript."""
-    return pipeline.cut.method != "none" and clip.text is None
+    return pipeline.cut.is_in_conversion and clip.text is None

@@ -92,7 +92,7 @@ def reason_to_decode(recording: Recording, pipeline: Pipeline) -> str | None:
         return f"it has not been through {audio.steps[earlier.steps_done]['use']}"
     clip = recording.clips[0]
     has_text = clip.text is not None and pipeline.text.use_transcripts
-    if clip.start is not None or (pipeline.cut.method != "none" and not earlier.was_cut and not has_text):
+    if clip.start is not None or (pipeline.cut.is_in_conversion and not earlier.was_cut and not has_text):
         return "the pipeline cuts it"
     for measure in audio.measure:
         if getattr(row, measure) is msgspec.UNSET:

@@ -29,7 +29,7 @@ class BufferSamples:
 def decode_recording(file: BinaryIO, recording: Recording, pipeline: Pipeline, workplace: Workplace) -> Decoded:
     """With the channels and the clock that conversion uses, so that times found here hold there."""
     options = read_options(recording, pipeline, scratch=workplace.scratch, heartbeat=workplace.watchdog.heartbeat)
-    options = replace(options, rate=RATE, mono=True, fill="none")  # the fill of the clips that `part_of` makes
+    options = replace(options, rate=RATE, mono=True, fill=options.fill or "none")  # that of `part_of`'s clips
     with workplace.watchdog.watching():
         return read_audio(file, options)
 

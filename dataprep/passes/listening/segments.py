@@ -27,7 +27,9 @@ def audio_identity(recording: Recording, pipeline: Pipeline) -> list[Any]:
 
 
 def part_of(clip: PlannedClip, number: int, *, start: float, end: float, text: str | None = None) -> PlannedClip:
-    return replace(clip, id=f"{clip.id}_{number:05d}", start=start, end=end, text=text, clock="samples")
+    """Its times count from the start of the recording, on the clock of the clip's own times if it has any."""
+    clock = "samples" if clip.start is None else clip.clock
+    return replace(clip, id=f"{clip.id}_{number:05d}", start=start, end=end, text=text, clock=clock)
 
 
 def replace_clips(item: Item, parts: dict[str, list[PlannedClip]], overview: Overview) -> None:
