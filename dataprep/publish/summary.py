@@ -11,8 +11,11 @@ from dataprep.passes.convert.run import Convert
 from dataprep.publish.changes import ClipChanges
 from dataprep.publish.write import Publication
 from dataprep.report.remedies import Remedy, command_on, offers_in, remedy_for_rejection, remedy_for_warning
+from dataprep.report.statistics import Statistics, longest_first
 from dataprep.stages.stage import Tally
 from dataprep.wording import count, length
+
+_MOST_SPEAKERS = 6
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ def summarize(
         *section("Work", _work_lines(tallies)),
         *section("Changed", _change_lines(publication.clip_changes, [*input_changes, *publication.setting_changes])),
         *section("Transcripts", description["transcripts"] or ["none found"]),
+        *section("Speakers", _speaker_lines(publication.statistics)),
         *section("Splits", [", ".join(f"{name} {clips:,}" for name, clips in splits.items())] if splits else []),
         *section("Warnings", warned),
         *section("Rejected", [*rejected, f"Each is in {out / REJECTED}, with its evidence."] if rejected else []),
@@ -118,6 +122,18 @@ def _work_lines(tallies: list[Tally]) -> list[str]:
         for tally in tallies
         if tally.ran or tally.reused or isinstance(tally.stage, Convert)
     ]
+
+
+def _speaker_lines(statistics: Statistics) -> list[str]:
+    """Only where a model found them, since the user has yet to meet those."""
+    if not statistics.has_found_speakers:
+        return []
+    ranked = longest_first(statistics.seconds_by["speaker"])
+    if len(ranked) > _MOST_SPEAKERS:
+        others = ranked[_MOST_SPEAKERS - 1 :]
+        ranked[_MOST_SPEAKERS - 1 :] = [(f"and {len(others):,} more", sum(seconds for _, seconds in others))]
+    width = max(len(name) for name, _ in ranked)
+    return [f"{name:{width}}  {length(seconds)}" for name, seconds in ranked]
 
 
 def _change_lines(clips: ClipChanges | None, settings: list[str]) -> list[str]:

@@ -63,6 +63,7 @@ class Publication:
     description: dict[str, Any]  # what dataset.json holds
     clip_changes: ClipChanges | None  # None for the first manifest in its folder
     setting_changes: list[str]
+    statistics: Statistics
 
 
 class NothingKept(DataprepError):
@@ -89,7 +90,7 @@ def publish(plan: Plan, out: Path, *, scratch: Path, jobs: int | None, notes: It
     (scratch / DESCRIPTION).write_bytes(msgspec.json.format(msgspec.json.encode(description)) + b"\n")
     with atomic_write(scratch / REPORT) as file:
         file.write(render_report(out, scratch, description, written.statistics))
-    publication = _compare_with_published(plan, description, account, out, scratch)
+    publication = Publication(description, *_compare_with_published(plan, account, out, scratch), written.statistics)
     _move_into_place(out, scratch)
     return publication
 
@@ -195,16 +196,16 @@ def _refuse_to_empty(out: Path, scratch: Path, rejections: Rejections) -> None:
 
 
 def _compare_with_published(
-    plan: Plan, description: dict[str, Any], account: Account, out: Path, scratch: Path
-) -> Publication:
+    plan: Plan, account: Account, out: Path, scratch: Path
+) -> tuple[ClipChanges | None, list[str]]:
     if not (out / MANIFEST).exists():
-        return Publication(description, None, [])
+        return None, []
     clips = ClipChanges()
     if not _is_unchanged(MANIFEST, out, scratch):
         clips = compare_manifests(out / MANIFEST, scratch / MANIFEST, distinct(account.source_hashes))
     old_pipeline = read_description(out).get("pipeline")
     settings = compare_settings(old_pipeline, plan.overview.request.recipe.pipeline) if old_pipeline else []
-    return Publication(description, clips, list(settings))
+    return clips, list(settings)
 
 
 def _move_into_place(out: Path, scratch: Path) -> None:

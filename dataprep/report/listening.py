@@ -9,41 +9,46 @@ from dataprep.dataset.columns import Column, Columns
 from dataprep.dataset.manifest import FIELDS, Row
 from dataprep.dataset.rows import row_decoder
 from dataprep.errors import DataprepError
-from dataprep.listen.differences import mark_differences
+from dataprep.report.distributions import warning_limit
 from dataprep.report.markup import Html, join, quiet, table, tag, with_code
 from dataprep.report.sound import as_wav, read_excerpt, spectrogram_png, spread_windows
 from dataprep.report.statistics import Statistics
-from dataprep.report.suspects import other_text, random_clips, scores_among, suspicious_clips, worst_clips
+from dataprep.report.suspects import random_clips, scores_among, suspicious_clips, worst_clips
+from dataprep.report.texts import texts_of
+from dataprep.wording import clock_time
 
 # An excerpt of this length and rate adds 0.64 MB to the page.
 _EXCERPT_SECONDS = 10
 _HIGHEST_RATE = 24_000
 _LOWEST_RATE = 8000  # some browsers play nothing lower
 
-_WORST_PLAYED = 6  # for each score
+_WORST_PLAYED = 6  # for each score, or half as many where there are more than two
 _WORST_LISTED = 100
-_MOST_WORDS = 200
 
 
 def listening_sections(store: ClipStore, manifest: Path, statistics: Statistics, columns: Columns) -> Iterator[Html]:
-    worst = {name: _worst(statistics, name, score) for name, score in scores_among(columns).items()}
-    played = {number for numbers in worst.values() for number in numbers[:_WORST_PLAYED]}
+    scores = {name: score for name, score in scores_among(columns).items() if name in statistics.numbers}
+    worst = {name: _worst(statistics, name, score) for name, score in scores.items()}
+    most = _WORST_PLAYED if len(worst) <= 2 else _WORST_PLAYED // 2
+    played = {number for numbers in worst.values() for number in numbers[:most]}
     suspicious = suspicious_clips(statistics, shown=played)
     shown = set(suspicious).union(*worst.values())
     ordinary = random_clips(statistics, shown=shown)
     rows = _read_rows(manifest, {*shown, *ordinary}, columns)
 
-    def section(title: str, reasons: dict[int, str]) -> Iterator[Html]:
+    def section(title: str, reasons: dict[int, str], score: str = "") -> Iterator[Html]:
         if reasons:
-            cards = (_card(store, rows[number], why, columns) for number, why in reasons.items())
+            cards = (_card(store, rows[number], why, columns, score) for number, why in reasons.items())
             yield tag("h2", title)
-            yield quiet(with_code(f"Excerpts stop at {_EXCERPT_SECONDS} seconds. `dataprep review .` plays all."))
+            if score and (limit := warning_limit(scores[score])):
+                yield quiet(limit.told(statistics.values(score)))
             yield tag("div", *cards, class_="grid")
 
     for name, numbers in worst.items():
-        title = columns[name].worst_title or f"The clips with the {columns[name].worst}est {name}"
-        yield from section(title, {number: _score(rows[number], name) for number in numbers[:_WORST_PLAYED]})
-        if listed := numbers[_WORST_PLAYED:]:
+        title = scores[name].worst_title or f"The clips with the {scores[name].worst}est {name}"
+        reasons = {number: _score(rows[number], name) for number in numbers[:most]}
+        yield from section(title, reasons, name)
+        if listed := numbers[most:]:
             yield _next_worst([rows[number] for number in listed], name, columns)
     yield from section("The most suspicious clips", suspicious)
     yield from section("A random few", dict.fromkeys(ordinary, ""))
@@ -65,7 +70,8 @@ def _read_rows(manifest: Path, numbers: Collection[int], columns: Columns) -> di
         return {number: decode(line) for number, line in lines if number in numbers}
 
 
-def _card(store: ClipStore, row: Row, why: str, columns: Columns) -> Html:
+def _card(store: ClipStore, row: Row, why: str, columns: Columns, score: str) -> Html:
+    """`score` is the column for which the clip is shown, if any."""
     try:
         player = _player(store, row)
     except DataprepError:
@@ -75,16 +81,28 @@ def _card(store: ClipStore, row: Row, why: str, columns: Columns) -> Html:
         facts[0] += f", of which the first {_EXCERPT_SECONDS} are here"
     if row.chars_per_second:
         facts.append(f"{row.chars_per_second:.1f} characters a second")
-    facts += [f"{row.rms_db} dB", row.split, *row.warnings]
+    facts += [f"{row.rms_db} dB", row.split]
+    facts += [f"{name} {row.get(name)}" for name in ("speaker", "language") if row.get(name)]
+    facts += [_score(row, name) for name in scores_among(columns) if row.has(name) and row.get(name) is not None]
     return tag(
         "article",
         tag("p", why, class_="why") if why else "",
-        tag("h3", tag("bdi", row.id)),
+        *_names(row),
         player,
-        *_texts(row, columns),
-        quiet(" · ".join(facts)),
+        *texts_of(row, columns, score),
+        quiet(Html(" · ".join(tag("bdi", fact, class_="fact") for fact in facts if fact != why))),
+        tag("p", *(tag("span", code, class_="flag") for code in row.warnings)) if row.warnings else "",
         class_="clip",
     )
+
+
+def _names(row: Row) -> list[Html]:
+    """The id, and the file with the clip's place in it. Often the extension is all that the file's name adds."""
+    start = row.source_start or 0
+    origin = f"{row.source} at {clock_time(start)}" if start >= 1 else row.source
+    if origin.startswith(f"{row.id}."):
+        return [tag("h3", tag("bdi", row.id), tag("span", origin.removeprefix(row.id), class_="ending"))]
+    return [tag("h3", tag("bdi", row.id)), quiet(tag("bdi", origin))]
 
 
 def _player(store: ClipStore, row: Row) -> Html:
@@ -105,30 +123,7 @@ def _data_url(media_type: str, data: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
 
 
-def _texts(row: Row, columns: Columns) -> Iterator[Html]:
-    if row.text is None:
-        return
-    if reading := other_text(row, columns):
-        name, text = reading
-        written, other = mark_differences(row.text, text)
-        yield _labelled("Text", _marked(written), class_="written")
-        yield _labelled(name.capitalize(), _marked(other), class_="heard")
-        return
-    if row.raw_text not in (None, row.text):
-        yield _labelled("Original", row.raw_text, class_="original")
-    yield _labelled("Text", row.text, class_="written")
-
-
-def _labelled(label: str, text: object, *, class_: str) -> Html:
-    return tag("p", tag("span", f"{label}: ", class_="quiet"), tag("bdi", text), class_=class_)
-
-
-def _marked(words: list[tuple[str, bool]]) -> Html:
-    shown = [tag("mark", word) if differs else join([word]) for word, differs in words[:_MOST_WORDS]]
-    return Html(" ".join(shown) + ("…" if len(words) > _MOST_WORDS else ""))
-
-
 def _next_worst(rows: list[Row], name: str, columns: Columns) -> Html:
-    cells = [(join([tag("bdi", row.id), quiet(_score(row, name))]), join(_texts(row, columns))) for row in rows]
+    cells = [(join([*_names(row), quiet(_score(row, name))]), join(texts_of(row, columns, name))) for row in rows]
     listing = table(("Clip", "Words"), cells, class_="worst")
     return tag("details", tag("summary", f"The next {len(rows):,}, worst first"), listing)

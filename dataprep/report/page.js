@@ -6,6 +6,12 @@ if (name) {
   document.getElementById("name").textContent = name;
 }
 
+const contents = document.querySelector("nav");
+document.querySelectorAll("h2:not(:first-of-type)").forEach((heading, number) => {
+  heading.id = `section-${number}`;
+  contents.append(Object.assign(document.createElement("a"), { href: `#${heading.id}`, text: heading.textContent }));
+});
+
 const players = document.querySelectorAll("audio");
 for (const player of players) {
   player.addEventListener("play", () => players.forEach((other) => other === player || other.pause()));

@@ -2,12 +2,11 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from dataprep.dataset.clips import ClipStore
-from dataprep.dataset.columns import Columns, all_columns
+from dataprep.dataset.columns import all_columns
 from dataprep.dataset.manifest import (
     DESCRIPTION,
     MANIFEST,
@@ -24,23 +23,17 @@ from dataprep.errors import DataprepError
 from dataprep.files import atomic_write
 from dataprep.logs import log
 from dataprep.report.alphabet import alphabet_section
+from dataprep.report.contents import contents_section
+from dataprep.report.distributions import distributions_section
 from dataprep.report.listening import listening_sections
-from dataprep.report.markup import Html, quiet, table, tag
-from dataprep.report.plots import histogram
+from dataprep.report.markup import Html, quiet, tag
 from dataprep.report.problems import attention_section, rejections_section, warnings_section
 from dataprep.report.statistics import Statistics, first_rejections, gather_statistics
 from dataprep.wording import count, length
 
 THEME = Path(__file__).with_name("theme.css")
 
-_MOST_ROWS = 12
-_LONGEST_NAME = 24
-# These are plotted even where there is nothing to measure. Any other column goes by the name that a limit gives it.
-_FIRST_PLOTS = {
-    "duration": ("Duration", "seconds"),
-    "rms_db": ("Level (RMS)", "dB"),
-    "chars_per_second": ("Speaking rate", "characters a second"),
-}
+_MOST_NOTES = 12
 
 _SCRIPT = Path(__file__).with_name("page.js").read_text()
 _SCRIPT_HASH = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
@@ -82,14 +75,13 @@ def render_report(
     content = tag(
         "main",
         tag("h1", tag("bdi", "Dataset", id="name"), " ", tag("span", size)),
-        *map(quiet, notes[:_MOST_ROWS]),
-        quiet(f"{DESCRIPTION} has {count(len(notes) - _MOST_ROWS, 'more note')}.") if len(notes) > _MOST_ROWS else "",
+        *map(quiet, notes[:_MOST_NOTES]),
+        quiet(f"{DESCRIPTION} has {count(len(notes) - _MOST_NOTES, 'more note')}.") if len(notes) > _MOST_NOTES else "",
         tag("p", caution, class_="why") if caution else "",
+        tag("nav", aria_label="Sections"),
         *attention_section(description, statistics),
-        tag("h2", "What is in it"),
-        tag("div", *_contents(totals, statistics), class_="grid"),
-        tag("h2", "Distributions"),
-        tag("div", *_distributions(statistics, columns), class_="grid"),
+        *contents_section(totals, statistics, columns),
+        *distributions_section(statistics, columns, description["pipeline"]["select"]),
         *listening_sections(ClipStore(out), tables / MANIFEST, statistics, columns),
         *alphabet_section(statistics.characters),
         *rejections_section(totals["rejected"], rejections),
@@ -113,39 +105,3 @@ def _head(title: str) -> Html:
         tag("title", title),
         tag("style", Html(style)),
     )
-
-
-def _contents(totals: dict[str, Any], statistics: Statistics) -> Iterator[Html]:
-    splits = [(name, f"{split['clips']:,}", length(split["seconds"])) for name, split in totals["splits"].items()]
-    yield _short_table(("Split", "Clips", "Length"), splits)
-
-    if statistics.seconds_by_speaker:
-        longest_first = sorted(statistics.seconds_by_speaker.items(), key=lambda item: (-round(item[1], 3), item[0]))
-        speakers = [(_shortened(name), length(seconds)) for name, seconds in longest_first]
-        yield _short_table(("Speaker", "Length"), speakers)
-
-    formats = [
-        (f"{name}, {rate / 1000:g} kHz, {count(channels, 'channel')}", f"{clips:,}")
-        for (name, rate, channels), clips in statistics.source_formats.most_common()
-    ]
-    yield _short_table(("Source format", "Clips"), formats)
-
-
-def _short_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Html:
-    if len(rows) > _MOST_ROWS:
-        shown = rows[: _MOST_ROWS - 1]
-        rows = [*shown, [f"and {len(rows) - len(shown):,} more"]]
-    return table(headings, rows)
-
-
-def _shortened(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…"
-
-
-def _distributions(statistics: Statistics, columns: Columns) -> Iterator[Html]:
-    for name, (title, unit) in _FIRST_PLOTS.items():
-        yield histogram(title, unit, statistics.values(name))
-    for name, column in columns.items():
-        if column.is_number and name in statistics.numbers and name not in _FIRST_PLOTS:
-            title = f"{name} ({column.worst} is worst)" if column.worst else name
-            yield histogram(title, column.unit, statistics.values(name))

@@ -21,13 +21,13 @@ _MOST_ROWS_UNFOLDED = 25
 
 def attention_section(description: dict[str, Any], statistics: Statistics) -> Iterator[Html]:
     problems = list(_problems(description, statistics))
-    how = f"`dataprep review {OUT}`, in the dataset's folder, lets you search, hear and correct every clip."
+    how = "Run commands in the dataset's folder. "
     if problems and "offers" in description:
-        how += " Run the commands below there too. Each count is for that command alone, and none undoes another."
+        how += "Each count is for that command alone, and none undoes another. "
     elif problems:
-        how += f" After `dataprep update {OUT}`, this page has a command for each problem that a setting can solve."
+        how += f"After `dataprep update {OUT}` this page has one for each problem that a setting can solve. "
     yield tag("h2", "Needs attention" if problems else "Nothing needs attention")
-    yield quiet(with_code(how))
+    yield quiet(with_code(f"{how}`dataprep review {OUT}` lets you search, hear and correct every clip."))
     if problems:
         yield tag("ul", *problems, class_="attention")
 
@@ -56,8 +56,7 @@ def _problem(headline: str, meaning: str, remedy: Remedy, kind: str = "warned") 
     command = tag("div", tag("code", whole(remedy.command)), tag("button", "Copy", type="button"), class_="command")
     return tag(
         "li",
-        tag("p", tag("b", headline, "."), " ", meaning),
-        tag("p", with_code(remedy.advice)) if remedy.advice else "",
+        tag("p", tag("b", headline, "."), " ", meaning, " ", with_code(remedy.advice)),
         command if remedy.command else "",
         tag("p", with_code(remedy.effect), class_="effect") if remedy.effect else "",
         class_=kind,

@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from operator import attrgetter
@@ -18,6 +18,8 @@ from dataprep.report.remedies import is_narrow
 
 MOST_LISTED = 200  # for each warning, and for each reason for rejection
 _ROWS_AT_ONCE = 4096
+_CLASSES = ("speaker", "language", "label")
+_MOST_VALUES = 200
 _NUMBERS_OF_ANY_DATASET = [name for name, column in all_columns({}).items() if column.is_number]
 
 
@@ -32,7 +34,9 @@ class Statistics:
 
     numbers: dict[str, "array[float]"] = field(default_factory=dict)  # for each column that has any
     checksums: "array[int]" = field(default_factory=lambda: array("Q"))
-    seconds_by_speaker: dict[str, float] = field(default_factory=dict)
+    seconds_by: dict[str, dict[str, float]] = field(default_factory=dict)  # for each field of text, by its value
+    varied: set[str] = field(default_factory=set)  # the passes' columns that have too many values for that
+    has_found_speakers: bool = False  # whether a model has named any
     source_formats: Counter[tuple[str, int, int]] = field(default_factory=Counter)  # format, rate, channels
     characters: Counter[str] = field(default_factory=Counter)
     warned: dict[str, list[WarnedClip]] = field(default_factory=dict)  # the first clips with each warning
@@ -54,8 +58,16 @@ class Statistics:
                 self.numbers[name] = array("f", self.values(name).tobytes())
             self.numbers[name].frombytes(later.values(name).tobytes())
         self.checksums += later.checksums
-        for speaker, seconds in later.seconds_by_speaker.items():
-            self.seconds_by_speaker[speaker] = self.seconds_by_speaker.get(speaker, 0.0) + seconds
+        for name in later.seconds_by.keys() - self.varied:
+            sums = self.seconds_by.setdefault(name, {})
+            for value, seconds in later.seconds_by[name].items():
+                sums[value] = sums.get(value, 0.0) + seconds
+            if len(sums) > _MOST_VALUES and name not in _CLASSES:
+                self.varied.add(name)
+        self.varied |= later.varied
+        for name in self.varied:
+            self.seconds_by.pop(name, None)
+        self.has_found_speakers |= later.has_found_speakers
         self.source_formats.update(later.source_formats)
         self.characters.update(later.characters)
         self.narrow_clips += later.narrow_clips
@@ -66,6 +78,7 @@ def gather_statistics(rows: Iterable[Row]) -> Statistics:
     remaining = iter(rows)
     while block := list(islice(remaining, _ROWS_AT_ONCE)):
         part = Statistics(_numbers(block), characters=Counter(_count_characters([row.text or "" for row in block])))
+        part.seconds_by = _seconds_by_value(block)
         for number, row in enumerate(block):
             _add_row(part, number, row)
         statistics.add(part)
@@ -83,12 +96,28 @@ def _numbers(rows: list[Row]) -> dict[str, "array[float]"]:
     }
 
 
+def _seconds_by_value(rows: list[Row]) -> dict[str, dict[str, float]]:
+    fields = {name: list(map(attrgetter(name), rows)) for name in _CLASSES}
+    for name in {name for row in rows for name, value in (row.columns or {}).items() if isinstance(value, str)}:
+        fields[name] = [row.get(name) for row in rows]
+    seconds_by: dict[str, dict[str, float]] = {name: {} for name in fields}
+    for name, values in fields.items():
+        sums = seconds_by[name]
+        for value, row in zip(values, rows, strict=True):
+            if isinstance(value, str):
+                sums[value] = sums.get(value, 0.0) + row.duration
+    return seconds_by
+
+
+def longest_first(seconds_by_name: Mapping[str, float]) -> list[tuple[str, float]]:
+    return sorted(seconds_by_name.items(), key=lambda item: (-round(item[1], 3), item[0]))
+
+
 def _add_row(statistics: Statistics, number: int, row: Row) -> None:
     statistics.checksums.append(int(row.checksum or "0", 16))
     statistics.source_formats[row.source_format, row.source_rate, row.source_channels] += 1
-    if row.speaker is not None:
-        so_far = statistics.seconds_by_speaker.get(row.speaker, 0.0)
-        statistics.seconds_by_speaker[row.speaker] = so_far + row.duration
+    if row.speaker is not None and row.has("speaker_origin") and row.get("speaker_origin") == "model":
+        statistics.has_found_speakers = True
     for code in row.warnings:
         listed = statistics.warned.setdefault(code, [])
         if len(listed) < MOST_LISTED:

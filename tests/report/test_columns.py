@@ -12,7 +12,8 @@ def test_each_number_is_plotted_and_a_score_shows_its_worst_clips(tmp_path):
     out = prepare_measured(tmp_path, "Everything", "Rating")
     page = (out / "report.html").read_text()
     titles = re.findall("<figcaption>(.*?)<", page)
-    assert titles[3:] == ["peak_db", "clipped_share", "score", "count", "attention (low is worst)"]
+    assert titles[3:] == ["attention (low is worst)", "peak_db", "clipped_share", "score"]
+    assert '<th scope="col">kind</th>' in page
     assert "Median 0.06, from 0.00 to 0.11." in page
     worst = page.split("The clips with the lowest attention")[1].split("<h2>")[0]
     assert re.findall("<h3><bdi>(.*?)<", worst) == ["13", "12", "11"]
