@@ -52,6 +52,7 @@ def _settings(arguments: Namespace) -> list[tuple[str, Any]]:
         check=arguments.check,
         align=arguments.align,
         transcribe=arguments.transcribe,
+        quality=arguments.quality,
     )
     return [*_typed_settings(arguments), *flags.items()]
 

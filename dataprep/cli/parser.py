@@ -138,6 +138,7 @@ def _add_listening_options(parser: argparse.ArgumentParser) -> None:
     add("--check", action="store_true", help="find transcripts that do not fit their audio")
     add("--align", action="store_true", help="cut long recordings into the sentences of their scripts")
     add("--transcribe", action="store_true", help="give clips without text a transcript from Whisper")
+    add("--quality", action="store_true", help="score how each clip sounds, and warn of noise, echo and loud music")
 
 
 def _add_setting_options(group: Any, values: int | str) -> None:

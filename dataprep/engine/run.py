@@ -33,6 +33,7 @@ def prepare(
     check: bool = False,
     align: bool = False,
     transcribe: bool = False,
+    quality: bool = False,
     device: str = "auto",
     jobs: int | None = None,
     shards: int | None = None,
@@ -56,6 +57,7 @@ def prepare(
         check: Score how well each text fits its audio. This and the next two need the `listen` extra.
         align: Cut long recordings into the sentences of their scripts.
         transcribe: Give clips without text a transcript from Whisper.
+        quality: Score how each clip sounds, as `mos`. This needs the `quality` extra, which is a part of `listen`.
         device: Where those models run: "cpu", "cuda", or "auto" for a GPU if there is one.
         jobs: The number of worker processes. The default is the number of CPUs that this process may use.
         shards: Do only one of this many shards. The last shard to finish publishes the dataset.
@@ -75,7 +77,13 @@ def prepare(
         (566, {'too_long': 2})
     """
     flags = shortcut_settings(
-        sample_rate=sample_rate, format=format, pack=pack, check=check, align=align, transcribe=transcribe
+        sample_rate=sample_rate,
+        format=format,
+        pack=pack,
+        check=check,
+        align=align,
+        transcribe=transcribe,
+        quality=quality,
     )
     changes = [*in_order(settings or {}), *flags.items()]
     tables = [transcripts] if isinstance(transcripts, str | os.PathLike) else transcripts

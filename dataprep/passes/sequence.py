@@ -18,7 +18,10 @@ from dataprep.stages.overview import Declaration, Overview
 from dataprep.stages.stage import Stages
 
 # The passes that `[[passes]]` can name without a module. A new measurement is added here.
-BUILT_IN: dict[str, str] = {"silence": "dataprep.passes.silence:Silence"}
+BUILT_IN: dict[str, str] = {
+    "silence": "dataprep.passes.silence:Silence",
+    "quality": "dataprep.passes.quality:Quality",
+}
 
 
 def choose_stages(overview: Overview, out: Path, device: str = "auto") -> Stages:
@@ -68,7 +71,7 @@ def declare_passes(recipe: Recipe) -> list[Declaration]:
 
 def passes_asked_for(pipeline: Pipeline) -> list[Step]:
     """Those that a setting turns on come first, so that the user's can need their columns."""
-    is_on: dict[str, bool] = {}
+    is_on = {"quality": pipeline.listen.quality}
     named = {step.get("use") for step in pipeline.passes}
     return [*({"use": use} for use in is_on if is_on[use] and use not in named), *pipeline.passes]
 
@@ -79,6 +82,8 @@ def columns_not_made(pipeline: Pipeline) -> dict[str, str]:
     remedies = {name: f"Add {name} to audio.measure." for name in MEASURES if name not in pipeline.audio.measure}
     if not (listen.check or listen.align):
         remedies |= dict.fromkeys(("heard", "mismatch"), "Add --check.")
+    if not listen.quality:
+        remedies["mos"] = "Add --quality."
     if not listen.words:
         remedies["words"] = "Add --set listen.words=true."
     return remedies

@@ -69,7 +69,7 @@ def check_names_in_use(
     uses = [*limited.items(), *(("select.where", name) for name in (condition.names if condition else ()))]
     uses += [(f"the pass {declared.use}", name) for declared in passes for name in declared.needs]
     for user, name in uses:
-        if name in not_made and name not in brought.measured and name not in brought.own:
+        if name in not_made and not any(name in names for names in (columns, brought.measured, brought.own)):
             raise UsageError(f"{user} needs {name}, which no clip has. {not_made[name]}")
     _check_passes(passes, known, brought)
     numbers = {*NUMBER_FIELDS, *(name for name, column in columns.items() if column.is_number)}
@@ -116,7 +116,7 @@ def _check_passes(passes: list[Declaration], known: set[str], brought: _Brought)
             if name in brought.own:
                 raise UsageError(
                     f"the pass {declared.use} cannot have a column {name}: the corpus has its own, as in the clip "
-                    f"{brought.own[name]}. Rename the pass's."
+                    f"{brought.own[name]}. Rename one of the two."
                 )
 
 

@@ -42,7 +42,14 @@ class Resources:
 
 
 def shortcut_settings(
-    *, sample_rate: int | None, format: str | None, pack: bool, check: bool, align: bool, transcribe: bool
+    *,
+    sample_rate: int | None,
+    format: str | None,
+    pack: bool,
+    check: bool,
+    align: bool,
+    transcribe: bool,
+    quality: bool,
 ) -> dict[str, Any]:
     """The settings that these flags are short for. A flag that is not given leaves the pipeline as it is."""
     settings = {
@@ -52,6 +59,7 @@ def shortcut_settings(
         "listen.check": check or None,
         "listen.align": align or None,
         "listen.transcribe": transcribe or None,
+        "listen.quality": quality or None,
     }
     return {key: value for key, value in settings.items() if value is not None}
 

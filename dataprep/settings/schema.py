@@ -76,6 +76,7 @@ class ListenSettings(Section, frozen=True):
     check: bool = False
     align: bool = False
     transcribe: bool = False
+    quality: bool = False
     ctc_model: str = "facebook/wav2vec2-base-960h"
     asr_model: str = "openai/whisper-small"
     words: bool = False

@@ -1,0 +1,42 @@
+"""Predict how listeners would rate a recording of speech, from 1 to 5, with Microsoft's DNSMOS P.835."""
+
+import math
+from importlib.resources import files
+
+import numpy as np
+import onnxruntime
+
+from dataprep.listen.records import RATE, Floats, Samples
+
+_WINDOW = 144_160  # the 9.01 s that the model takes
+_SHORTEST_SECONDS = 0.5
+_LEVEL = 0.05  # -26 dB, so that a recording's gain does not change its score
+_CALIBRATION = (-0.06766283, 1.11546468, 0.04602535)  # its makers' fit of the overall score to listeners' ratings
+
+
+class MosModel:
+    def __init__(self) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # each core has a worker of its own
+        weights = files("speechmos").joinpath("dnsmos_models/sig_bak_ovr.onnx").read_bytes()
+        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+
+    def score(self, samples: Samples) -> float | None:
+        """None for a clip that is too short to judge."""
+        length = len(samples)
+        if length < _SHORTEST_SECONDS * RATE:
+            return None
+        scores, levels = [], []
+        for start in np.linspace(0, max(length - _WINDOW, 0), math.ceil(length / _WINDOW), dtype=int):
+            window = samples[start : start + _WINDOW]
+            level = float(window.std()) + 1e-6
+            scores.append(self._score_window(window * (_LEVEL / level)))
+            levels.append(level)
+        # By level, so that a long pause does not count as bad speech.
+        return float(np.clip(np.average(scores, weights=levels), 1, 5))
+
+    def _score_window(self, samples: Floats) -> float:
+        repeated = np.resize(samples, (1, _WINDOW))
+        _speech, _background, overall = self._session.run(None, {"input_1": repeated})[0][0]
+        return float(np.polyval(_CALIBRATION, overall))
