@@ -1,13 +1,14 @@
 """Split lines into cells as their writer meant. The csv module lets one stray quote swallow the rows after it."""
 
 import re
-from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import islice, tee
 
 from dataprep.corpus.paths import has_audio_extension
 
 Cells = list[str]
+_Cell = tuple[str, bool]  # and whether it was properly quoted. Any other quote is just a character
 NamesAudio = Callable[[str], bool]  # whether a cell might name one of the audio files
 
 _LONGEST_CELL = 64 << 20  # characters, which is room for any book
@@ -20,8 +21,7 @@ def _cell_pattern(separator: str) -> re.Pattern[str]:
     return re.compile(rf' *"((?:[^"]|"")*+)" *(?={escaped}|\Z)|((?s:.*?))(?={escaped}|\Z)')
 
 
-def _cells(record: str, separator: str) -> Iterator[tuple[str, bool]]:
-    """Each cell and whether it was properly quoted. Any other quote is just a character."""
+def _cells(record: str, separator: str) -> Iterator[_Cell]:
     position = 0
     while position <= len(record) and (found := _cell_pattern(separator).match(record, position)):
         yield (found[2], False) if found[1] is None else (found[1].replace('""', '"'), True)
@@ -39,35 +39,11 @@ def delimited_rows(
     return ((number, row) for number, row, _ in quoted_rows(lines, separator, names_audio))
 
 
-class _Lookahead:
-    """Lines that can be looked at before they are taken."""
-
-    def __init__(self, lines: Iterator[str]) -> None:
-        self._lines = lines
-        self._waiting: deque[str] = deque()
-
-    def __iter__(self) -> Iterator[str]:
-        for line in self._lines:
-            yield line
-            while self._waiting:
-                yield self._waiting.popleft()
-
-    def ahead(self) -> Iterator[str]:
-        yield from self._waiting
-        for line in self._lines:
-            self._waiting.append(line)
-            yield line
-
-    def skip(self, count: int) -> None:
-        for _ in range(count):
-            self._waiting.popleft()
-
-
 def quoted_rows(
     text: Iterator[str], separator: str, names_audio: NamesAudio
 ) -> Iterator[tuple[int, Cells, list[bool]]]:
     """Each row with its line, and which of its cells were quoted."""
-    lines = _Lookahead(text)
+    (lines,) = tee(text, 1)  # so that a copy of it can look ahead
     number = 0
     for line in lines:
         number += 1
@@ -80,22 +56,20 @@ def quoted_rows(
         else:
             cells = list(_cells(line, separator))
             if _is_open(cells):
-                cells = _continued(line, lines, separator, names_audio) or cells
+                cells = _continued(line, tee(lines)[1], separator, names_audio) or cells
             yield number, [cell for cell, _ in cells], [quoted for _, quoted in cells]
-            number += sum(cell.count("\n") for cell, _ in cells)
+            number += len(list(islice(lines, sum(cell.count("\n") for cell, _ in cells))))
 
 
-def _is_open(cells: list[tuple[str, bool]]) -> bool:
+def _is_open(cells: list[_Cell]) -> bool:
     return any(not quoted and cell.lstrip().startswith('"') for cell, quoted in cells)
 
 
-def _continued(first: str, lines: _Lookahead, separator: str, names_audio: NamesAudio) -> list[tuple[str, bool]] | None:
+def _continued(first: str, ahead: Iterator[str], separator: str, names_audio: NamesAudio) -> list[_Cell] | None:
     """The record that a quoted cell carries over several lines, unless those lines are rows of their own."""
     record = [first]
-    size = 0
-    filled = 0
-    like_rows = 0
-    for line in lines.ahead():
+    size = filled = like_rows = 0
+    for line in ahead:
         record.append(line)
         size += len(line)
         inside, quote, after = line.replace('""', "").partition('"')
@@ -110,7 +84,6 @@ def _continued(first: str, lines: _Lookahead, separator: str, names_audio: Names
             return None
         cells = list(_cells("\n".join(record), separator))
         if not any("\n" in cell for cell, quoted in cells if not quoted) and not _is_open(cells):
-            lines.skip(len(record) - 1)
             return cells
         opens_another_cell = after.count('"') % 2 == 1
         if not opens_another_cell or len(cells) > _MOST_COLUMNS:

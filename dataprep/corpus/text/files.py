@@ -18,6 +18,7 @@ from dataprep.sources.source import Source
 MAX_WHOLE_BYTES = 2 << 30  # of a file that must be in memory all at once
 MAX_STREAMED_BYTES = 64 << 30
 BLOCK_BYTES = 1 << 20
+_TELLING_BYTES = 4096
 _LONGEST_LINE = 64 << 20
 _LONGEST_BOOK = 16 << 20
 ALWAYS_ALLOWED = 1 << 17  # characters, whatever the audio
@@ -67,7 +68,7 @@ class TextFile:
 
     def _start_of_long_file(self) -> str:
         wide = self._wide_encoding
-        whole_lines = _end_of_last_line(self._first_bytes)
+        whole_lines = max(map(self._first_bytes.rfind, (b"\n", b"\r"))) + 1
         if whole_lines and not wide:
             return self._decode(self._first_bytes[:whole_lines])
         return tidy_text(self._first_bytes.decode(wide or "utf-8", errors="ignore"))
@@ -75,11 +76,7 @@ class TextFile:
     @cached_property
     def _wide_encoding(self) -> str | None:
         """In UTF-16 and UTF-32, a line does not end at a byte."""
-        name = (
-            codecs.lookup(self._exact).name
-            if self._exact
-            else encoding_of(self._first_bytes[: min(BLOCK_BYTES // 4 * 4, 4096)], None)
-        )
+        name = codecs.lookup(self._exact).name if self._exact else encoding_of(self._first_bytes[:_TELLING_BYTES], None)
         return name if name.startswith(("utf-16", "utf-32")) else None
 
     @cached_property
@@ -122,34 +119,15 @@ class TextFile:
 
     def _blocks(self) -> Iterator[str]:
         """The text in pieces that end where a line does."""
+        wide, total = self._wide_encoding, 0
         with self._open() as file:
-            if wide := self._wide_encoding:
-                yield from _wide_blocks(file, wide)
-                return
-            rest = b""
-            total = 0
-            while data := file.read(BLOCK_BYTES):
-                total += len(data)
-                check_size(total, MAX_STREAMED_BYTES)
-                data = rest + data
-                end = _end_of_last_line(data)
-                rest = data[end:]
-                if len(rest) > _LONGEST_LINE:
-                    raise UnreadableTranscript(f"it has a line of over {_LONGEST_LINE >> 20} MB; check its line ends")
-                if end:
-                    yield self._decode(data[:end])
-            yield self._decode(rest)
-
-
-def _end_of_last_line(data: bytes) -> int:
-    """A carriage return at the very end may be half of a line end."""
-    return data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
-
-
-def _wide_blocks(file: BinaryIO, encoding: str) -> Iterator[str]:
-    text = io.TextIOWrapper(file, encoding)
-    try:
-        while block := text.read(BLOCK_BYTES):
-            yield tidy_text(block + text.readline(_LONGEST_LINE))
-    except UnicodeError as error:
-        raise not_decodable(error, encoding) from None
+            text = io.TextIOWrapper(file, wide or "latin-1")  # which finds the lines, and keeps each byte
+            try:
+                while block := text.read(BLOCK_BYTES):
+                    block += text.readline(_LONGEST_LINE)
+                    check_size(total := total + len(block), MAX_STREAMED_BYTES)
+                    if len(block) >= BLOCK_BYTES + _LONGEST_LINE:
+                        raise UnreadableTranscript(f"a line is over {_LONGEST_LINE >> 20} MB; check its line ends")
+                    yield tidy_text(block) if wide else self._decode(block.encode("latin-1"))
+            except UnicodeError as error:
+                raise not_decodable(error, text.encoding) from None
