@@ -41,6 +41,7 @@ TEXT_EXTENSIONS = frozenset(
     "text textgrid trans transcription trn tsv txt vtt xls xlsm xlsx".split()
 )
 _ARCHIVE_EXTENSIONS = frozenset("7z bz2 gz rar tar tbz tbz2 tgz txz xz zip zst".split())
+_USED_EXTENSIONS = AUDIO_EXTENSIONS | TEXT_EXTENSIONS
 _USUAL_ENDINGS = (".wav", ".flac", ".mp3", ".opus", ".txt")
 _LONGEST_DESCRIPTION = 16 << 20
 _FILES_AT_ONCE = 4096
@@ -60,9 +61,9 @@ class Stated:
 
     def interests(self) -> Interests:
         def is_text(name: str, first_bytes: bytes) -> bool:
-            return self.is_text(name) or _may_be_transcript(name, first_bytes)
+            return self.is_text(name) or (has_name_of_text(name) and not _AUDIO_MAGIC.match(first_bytes))
 
-        return Interests(_has_name_of_audio, is_text, self.key, self.encoding)
+        return Interests(lambda name: extension_of(name) in AUDIO_EXTENSIONS, is_text, self.key, self.encoding)
 
 
 @dataclass
@@ -111,8 +112,7 @@ class Listing:
     def add_unreadable(self, unreadable: Unreadable) -> None:
         """It is reported if it might have been, or held, audio or a transcript."""
         extension = extension_of(unreadable.name)
-        might_matter = not extension or extension in AUDIO_EXTENSIONS or extension in TEXT_EXTENSIONS
-        if might_matter or is_archive(unreadable.name) or unreadable.is_archive_fault:
+        if not extension or extension in _USED_EXTENSIONS or is_archive(unreadable.name) or unreadable.is_archive_fault:
             name = unreadable.name.removesuffix("/")
             reason = "bad_archive" if unreadable.is_archive_fault else "unreadable"
             self.rejections.append(Rejection(without_audio_extension(name), name, reason, unreadable.detail))
@@ -136,25 +136,14 @@ class Listing:
         return bool(_AUDIO_MAGIC.match(self.source.first_bytes(entry)))
 
 
-def _has_name_of_audio(name: str) -> bool:
-    return extension_of(name) in AUDIO_EXTENSIONS
-
-
 def has_name_of_text(name: str) -> bool:
     extension = extension_of(name)
     return extension in TEXT_EXTENSIONS or not extension or name.endswith(".jsonl.gz")  # as Lhotse's are
 
 
-def _may_be_transcript(name: str, first_bytes: bytes) -> bool:
-    is_fairseq_text = extension_of(name) in ("wrd", "ltr")
-    return (has_name_of_text(name) or is_fairseq_text) and not _AUDIO_MAGIC.match(first_bytes)
-
-
 def _may_be_piece(entry: Entry) -> bool:
-    extension = extension_of(entry.name)
-    if extension in AUDIO_EXTENSIONS or extension in TEXT_EXTENSIONS:
-        return False
-    return entry.place is None and entry.raw_name is None and may_be_piece(entry.name)
+    is_loose = entry.place is None and entry.raw_name is None
+    return extension_of(entry.name) not in _USED_EXTENSIONS and is_loose and may_be_piece(entry.name)
 
 
 def list_files(

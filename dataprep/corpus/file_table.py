@@ -4,6 +4,8 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from heapq import merge
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from dataprep.sources.entries import Entry
 from dataprep.spill.sorted_map import SortedMap
 
 _LARGEST_TIME = 2**63 - 1
+_name = attrgetter("name")
 
 
 class FileTable(Mapping[str, Entry]):
@@ -69,24 +72,17 @@ class FileTable(Mapping[str, Entry]):
     def entries(self) -> Iterator[Entry]:
         """As `values`, but far quicker."""
         if self._found_later:
-            return merge(self.listed_entries(), self._found_later.records(), key=lambda entry: entry.name)
+            return merge(self.listed_entries(), self._found_later.records(), key=_name)
         return self.listed_entries()
 
     def listed_entries(self) -> Iterator[Entry]:
         """One for each of `names`."""
         entries = map(Entry, self.names, self._sizes, self._times)
-        return self._with_unusual(entries) if self._unusual else entries
+        if not self._unusual:
+            return entries
+        both = merge(entries, self._unusual.records(), key=_name)
+        return (list(namesakes)[-1] for _, namesakes in groupby(both, key=_name))
 
     def unusual_entries(self) -> Iterator[Entry]:
         """The members of archives are among these."""
         return self._unusual.records()
-
-    def _with_unusual(self, entries: Iterator[Entry]) -> Iterator[Entry]:
-        unusual = self._unusual.records()
-        upcoming = next(unusual, None)
-        for entry in entries:
-            if upcoming is not None and upcoming.name == entry.name:
-                yield upcoming
-                upcoming = next(unusual, None)
-            else:
-                yield entry

@@ -4,7 +4,7 @@ import datetime
 import json
 import re
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -85,16 +85,19 @@ def json_values(file: CorpusFile, layout: Layout) -> Iterator[tuple[int, Any]]:
     """What `records` finds in the document, or in each line."""
     document = json_document(file, layout)
     if document is not None:
-        found = search(layout.records)(document) if layout.records else document
-        yield from enumerate(found if isinstance(found, list) else [found] if found else [], start=1)
+        yield from enumerate(_records_in(document, layout.records), start=1)
         return
     for number, line in enumerate(file.text(layout).lines(), start=1):
         value = _json_line(line) if line.strip() else None
         if layout.records and value and not isinstance(value, Broken):
-            found = search(layout.records)(value)
-            yield from ((number, item) for item in (found if isinstance(found, list) else [found] if found else []))
+            yield from ((number, record) for record in _records_in(value, layout.records))
         elif value:
             yield number, value
+
+
+def _records_in(value: Any, path: str) -> list[Any]:
+    found = search(path)(value) if path else value
+    return found if isinstance(found, list) else [found] if found else []
 
 
 def json_rows(file: CorpusFile, layout: Layout) -> Iterator[Row]:
@@ -104,18 +107,15 @@ def json_rows(file: CorpusFile, layout: Layout) -> Iterator[Row]:
         elif not isinstance(value, dict):
             yield place, value if isinstance(value, Broken) else Broken(as_text(value))
         elif isinstance(items := value.get(layout.each), list):
-            yield from ((place, flat(value | {layout.each: _flat_item(item)})) for item in items)
+            for item in items:
+                yield place, flat(value | {layout.each: flat(item) if isinstance(item, dict) else item})
         else:
             yield place, flat(value)
-
-
-def _flat_item(item: Any) -> Any:
-    return flat(item) if isinstance(item, dict) else item
 
 
 @cache
 def search(path: str) -> Callable[[Any], Any]:
     """Raises ValueError if the path is no JMESPath."""
-    from dataprep.corpus.readers import json_paths
+    from dataprep.corpus.readers.json_paths import compiled
 
-    return partial(json_paths.search, json_paths.compile(path))
+    return compiled(path)
