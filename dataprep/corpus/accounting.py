@@ -7,6 +7,7 @@ from dataprep.corpus.discover import Listing
 from dataprep.corpus.paths import extension_of, folder_of, name_of, split_extension
 from dataprep.corpus.readers.claims import GUESS
 from dataprep.corpus.records import Findings
+from dataprep.corpus.text.evidence import read_as_speech
 from dataprep.errors import UsageError
 from dataprep.files import StrPath
 from dataprep.sources.archives.kinds import is_archive
@@ -16,7 +17,7 @@ _EXAMPLE_CHARACTERS = 50
 _MOST_EXAMPLES = 3
 
 
-def describe_uses(findings: Findings) -> list[str]:
+def describe_uses(findings: Findings, is_stated: bool) -> list[str]:
     """A line for each way in which transcripts were read."""
     lines = []
     for how, uses in findings.uses.items():
@@ -25,9 +26,14 @@ def describe_uses(findings: Findings) -> list[str]:
             where = f"{count(uses.files, 'file')} like {uses.first_files[0]}"
         else:
             where = ", ".join(dict.fromkeys(uses.first_files))
-        line = f"{where} ({how.removesuffix(GUESS)}): {uses.matched:,} of {uses.entries:,} matched"
-        if how.endswith(GUESS) and uses.example:
-            line += f". The text is a guess, such as {_shortened(uses.example)!r}; see `dataprep layout DATA`"
+        outcome = f"{uses.matched:,} of {uses.entries:,} matched" if uses.entries else "nothing to take"
+        line = f"{where} ({how.removesuffix(GUESS)}): {outcome}"
+        if lost := sum(findings.unused[file] for file in set(uses.weak_files)):
+            line += f", but not used for {count(lost, 'recording')} of which the corpus says more"
+        # Same-name files hold classes too, such as "door slam", which only sentences cannot be.
+        is_bare = how.startswith((".txt", ".lab", ".trn")) and not is_stated
+        if uses.examples and (how.endswith(GUESS) or (is_bare and not read_as_speech(uses.examples))):
+            line += f". The text is a guess, such as {_shortened(uses.examples[0])!r}; see `dataprep layout DATA`"
         lines.append(line)
     return lines
 

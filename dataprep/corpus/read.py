@@ -70,7 +70,7 @@ def read_corpus(
         root=listing.source.root,
         recordings=recordings,
         rejections=findings.rejections,
-        transcripts=accounting.describe_uses(findings),
+        transcripts=accounting.describe_uses(findings, bool(visit.stated)),
         notes=[*accounting.describe_doubts(findings), *findings.notes],
     )
 

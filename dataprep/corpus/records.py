@@ -1,12 +1,15 @@
 """The records that describe a corpus. There may be millions, so they are compact."""
 
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import groupby
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dataprep.corpus.paths import without_audio_extension
 from dataprep.dataset.manifest import Rejection, Row
@@ -15,6 +18,7 @@ from dataprep.sources.entries import Entry
 from dataprep.spill.sorter import Sorter
 
 _MOST_FILES_NAMED = 6
+_MOST_EXAMPLES = 200
 
 # What a clip's times count: a player's clock, or seconds of decoded samples, which leave out gaps in the time stamps.
 Clock = Literal["container", "samples"]
@@ -34,6 +38,21 @@ class PlannedClip(Struct, frozen=True, gc=False, omit_defaults=True):
     label: str | None = None
     clock: Clock | None = None  # None where the transcript does not tell
     is_script: bool = False  # its text is a book, so it is aligned however short the recording is
+
+    def warned(self, code: str) -> "PlannedClip":
+        return self if code in self.warnings else replace(self, warnings=(*self.warnings, code))
+
+
+class Word(NamedTuple):
+    start: float | None
+    end: float | None
+    text: str
+
+
+def phrase_of(words: Sequence[Word], like: PlannedClip) -> PlannedClip:
+    start = next((word.start for word in words if word.start is not None), None)
+    end = max((word.end for word in words if word.end is not None), default=None)
+    return replace(like, start=start, end=end, text=re.sub("(?<=[¿¡]) ", "", " ".join(word.text for word in words)))
 
 
 class Earlier(Struct, frozen=True, gc=False, array_like=True):
@@ -96,6 +115,7 @@ class Claim(Struct, frozen=True, gc=False, array_like=True):
     doubt: Doubt | None = None
     is_annotated: bool = False  # its layout says to remove annotation
     screen: bool | Literal["except classes"] = False
+    words: Sequence[Word] = ()  # where the clip was put together from them
 
 
 @dataclass
@@ -107,7 +127,8 @@ class Uses:
     depths: set[int] = field(default_factory=set)  # how many folders down the files lie
     matched: int = 0
     entries: int = 0
-    example: str = ""  # of the text
+    examples: list[str] = field(default_factory=list)  # of the text, one from each of the first files
+    weak_files: list[str] = field(default_factory=list)  # of words or turns, which give way without a conflict
 
 
 @dataclass
@@ -125,6 +146,7 @@ class Remarks:
     rejections: list[Rejection] | Rejections = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     doubts: dict[tuple[str, bool], Doubted] = field(default_factory=dict)  # by cause, and whether the text was kept
+    unused: Counter[str] = field(default_factory=Counter)  # for how many recordings a file of words or turns lost
 
     def doubt(self, file: str, doubt: Doubt, example: str, *, kept: bool) -> None:
         doubted = self.doubts.setdefault((doubt.looks_like, kept), Doubted(example))
@@ -140,6 +162,7 @@ class Remarks:
 
     def add_remarks(self, later: "Remarks") -> None:
         self.rejections.extend(later.rejections)
+        self.unused.update(later.unused)
         for note in later.notes:
             self.note(note)
         for cause, doubted in later.doubts.items():
@@ -152,7 +175,7 @@ class Findings(Remarks):
 
     rejections: Rejections = field(default_factory=Rejections)
     claims: Sorter[Claim] = field(default_factory=lambda: Sorter(Claim))  # by the audio file's name
-    has_sidecar_claims: bool = False
+    trusts: set[Trust] = field(default_factory=set)  # of all the claims
     with_channels: set[str] = field(default_factory=set)  # the audio of which a claim names one channel
     uses: dict[str, Uses] = field(default_factory=dict)  # by a description of how the files were read
     followed: set[str] = field(default_factory=set)  # the files that were read on behalf of another
@@ -162,8 +185,7 @@ class Findings(Remarks):
 
     def claim(self, audio: str, claim: Claim) -> None:
         self.claims.add(audio, claim)
-        if claim.trust is Trust.SIDECAR:
-            self.has_sidecar_claims = True
+        self.trusts.add(claim.trust)
         if claim.clip.channel is not None:
             self.with_channels.add(audio)
 
@@ -172,7 +194,7 @@ class Findings(Remarks):
         names = (audio for audio, claim in self.claims.items() if claim.clip.text)
         return (audio for audio, _ in groupby(names))
 
-    def use(self, file: str, *, how: str, matched: int, entries: int, example: str = "") -> None:
+    def use(self, file: str, *, how: str, matched: int, entries: int, example: str = "") -> Uses:
         if how not in self.uses:
             self.uses[how] = Uses()
         uses = self.uses[how]
@@ -182,7 +204,9 @@ class Findings(Remarks):
         uses.depths.add(file.count("/"))
         uses.matched += matched
         uses.entries += entries
-        uses.example = uses.example or example[:200]
+        if example and len(uses.examples) < _MOST_EXAMPLES:
+            uses.examples.append(example[:200])
+        return uses
 
     def files_used(self) -> int:
         return sum(uses.files for uses in self.uses.values())

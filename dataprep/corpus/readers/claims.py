@@ -120,9 +120,8 @@ class FileReader:
                 findings.withdrawn[match.files[0]] = f"{file.name} withdraws it ({row.withdrawn})"
                 continue
             example = example or row.clip.text or ""
-            claim = Claim(
-                row.clip, file.name, self._trust(row), match.distance, None, doubt, is_annotated, layout.screen
-            )
+            trust, screen = self._trust(row), layout.screen
+            claim = Claim(row.clip, file.name, trust, match.distance, None, doubt, is_annotated, screen, row.words)
             for audio in match.files:
                 findings.claim(audio, claim)
             if row.text_file:
@@ -130,7 +129,9 @@ class FileReader:
         problem = self.rows.problem(has_read_some=entries > 0) if self.rows else None
         entries += self.rows.faults if self.rows else 0
         how = self._how(names_audio) + (GUESS if is_guess else "")
-        findings.use(file.name, how=how, matched=matched, entries=entries, example=example)
+        uses = findings.use(file.name, how=how, matched=matched, entries=entries, example=example)
+        if layout.rank in ("words", "turns") or (layout.words and not layout.rank):
+            uses.weak_files.append(file.name)
         return problem
 
     def _trust(self, row: Said) -> Trust:

@@ -2,7 +2,7 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -15,7 +15,7 @@ from dataprep.corpus.paths import has_audio_extension, without_audio_extension
 from dataprep.corpus.pattern import BRACES, filled
 from dataprep.corpus.readers.columns import NamedRows
 from dataprep.corpus.readers.nested import Broken, Record, as_text, search
-from dataprep.corpus.records import PlannedClip
+from dataprep.corpus.records import PlannedClip, Word
 from dataprep.corpus.text.evidence import SILENCES
 from dataprep.corpus.times import parse_seconds
 from dataprep.errors import suggestion
@@ -34,6 +34,7 @@ class Said(Struct, gc=False, array_like=True):
     tier: str = ""
     text_file: str = ""
     withdrawn: str = ""  # why the corpus says that the audio is not for use
+    words: Sequence[Word] = ()  # where the clip was put together from them
 
 
 Reject = Callable[[str, str, str, str], None]  # takes the record's key, the reason, the detail and the clip's id

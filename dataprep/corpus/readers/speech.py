@@ -8,6 +8,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from dataprep.corpus.readers.rows import Said
+from dataprep.corpus.records import Word, phrase_of
 from dataprep.corpus.text.annotation import SPEAKER_TAG
 
 WORD_TIERS = set("word words wrd wd token tokens".split())
@@ -57,12 +58,10 @@ def _ends_before(group: list[Said], word: Said, pause: float) -> bool:
 
 
 def _joined(group: list[Said]) -> Said:
-    clips = [said.clip for said in group]
-    first = next((clip for clip in clips if clip.start is not None), clips[0])
-    end = max((clip.end for clip in clips if clip.end is not None), default=None)
-    text = " ".join(clip.text or "" for clip in clips)
-    warnings = max(clip.warnings for clip in clips)
-    return replace(group[0], clip=replace(first, id="", end=end, text=text, warnings=warnings, extra=None))
+    words = [Word(said.clip.start, said.clip.end, said.clip.text or "") for said in group]
+    first = next((said.clip for said in group if said.clip.start is not None), group[0].clip)
+    like = replace(first, id="", warnings=max(said.clip.warnings for said in group), extra=None)
+    return replace(group[0], clip=phrase_of(words, like), words=words)
 
 
 def end_at_the_next(rows: list[Said]) -> None:

@@ -63,7 +63,7 @@ def _renamed(recordings: RecordFile[Recording], id_hashes: ArrayLike, fallback: 
         if fallback == "path":
             return replace(clip, id=without_audio_extension(recording.file.name) + suffix)
         if fallback == "extension":
-            return replace(clip, id=recording.file.name + suffix, warnings=(*clip.warnings, "same_name"))
+            return replace(clip, id=recording.file.name + suffix).warned("same_name")
         id = next(id for number in count(1) if (id := f"{clip.id}~{number}") not in uses and id not in taken)
         uses[id] = 1
         return replace(clip, id=id)

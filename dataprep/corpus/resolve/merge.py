@@ -1,18 +1,16 @@
 """Settle what several transcripts claim about one audio file. Each field comes from the best one that has it."""
 
-from bisect import bisect_left, bisect_right
-
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dataprep.corpus.records import Claim, PlannedClip, Remarks, Trust
+from dataprep.corpus.resolve.turns import Turns
 from dataprep.corpus.splits import COMMON_VOICE_LEFTOVERS
 from dataprep.corpus.text.evidence import unspaced_letters
 from dataprep.text.languages import parse_language
 from dataprep.text.normalize import normalize_text
 
 _NO_CHANNEL = -1
-_MAIN_SHARE = 0.8
 
 
 class _Place(Struct, frozen=True, order=True, gc=False):
@@ -51,7 +49,9 @@ def settle(
             displaced.setdefault(claim.origin, []).append(claim)
     kept = [places[place] for place in sorted(places)]
     clips = [_merge(audio, rivals, remarks) for rivals in kept]
-    for others in displaced.values():
+    for origin, others in displaced.items():
+        if others[0].trust == Trust.WORDS or (others[0].trust == Trust.TURNS and all(clip.speaker for clip in clips)):
+            remarks.unused[origin] += 1
         _report_displaced(audio, others, best, clips, remarks, language)
         clips = _with_facts_from(clips, [claim.clip for claim in others])
     by_channel: dict[int | None, list[PlannedClip]] = {}
@@ -72,7 +72,7 @@ def _flagged(claim: Claim, remarks: Remarks) -> PlannedClip:
     if claim.doubt is None or clip.text is None:
         return clip
     remarks.doubt(claim.origin, claim.doubt, clip.text, kept=True)
-    return replace(clip, warnings=(*clip.warnings, "suspect_transcript"))
+    return clip.warned("suspect_transcript")
 
 
 def _best_first(claims: list[Claim], language: str | None) -> list[Claim]:
@@ -174,9 +174,7 @@ def _report_displaced(
 
 def _with_facts_from(clips: list[PlannedClip], others: list[PlannedClip]) -> list[PlannedClip]:
     """A transcript whose text lost may still know the split and the speakers."""
-    others = sorted(others, key=lambda other: other.start or 0)
-    starts = [other.start or 0 for other in others]
-    first = others[0]
+    first = min(others, key=lambda other: other.start or 0)
     are_timed = first.start is not None
     agreed = PlannedClip(
         speaker=first.speaker if all(other.speaker == first.speaker for other in others) else None,
@@ -185,29 +183,20 @@ def _with_facts_from(clips: list[PlannedClip], others: list[PlannedClip]) -> lis
         language=first.language if first.text is None or not are_timed else None,  # it may be a translation
         extra=None if are_timed else first.extra,
     )
-    longest = max((other.end or 0) - (other.start or 0) for other in others)
-    filled = []
-    for clip in clips:
-        if clip.start is not None and clip.end is not None:
-            middle = (clip.start + clip.end) / 2
-            nearby = others[bisect_left(starts, clip.start - longest) : bisect_left(starts, clip.end)]
-            clip = _filled_from(clip, PlannedClip(speaker=_main_speaker(clip.start, clip.end, nearby)))
-            around = others[max(bisect_right(starts, middle) - 1, 0)]
-            if around.start is not None and around.start <= middle <= (around.end or middle):
-                clip = _filled_from(clip, PlannedClip(split=around.split))
-                if (around.start, around.end, around.clock) == (clip.start, clip.end, "samples"):
-                    clip = replace(clip, clock="samples")  # a recogniser wrote these subtitles too
-        filled.append(_filled_from(clip, agreed))
-    return filled
+    turns = Turns(others)
+    return [_filled_from(_filled_by_time(clip, turns), agreed) for clip in clips]
 
 
-def _main_speaker(start: float, end: float, turns: list[PlannedClip]) -> str | None:
-    """None where two share the time."""
-    seconds: dict[str | None, float] = {}
-    for turn in turns:
-        shared = min(end, turn.end or end) - max(start, turn.start or 0)
-        seconds[turn.speaker] = seconds.get(turn.speaker, 0) + max(shared, 0)
-    return next((who for who, own in seconds.items() if own > _MAIN_SHARE * sum(seconds.values())), None)
+def _filled_by_time(clip: PlannedClip, turns: Turns) -> PlannedClip:
+    if clip.start is None or clip.end is None:
+        return clip
+    speaker, is_mixed = turns.speaker(clip.start, clip.end)
+    if is_mixed and not clip.speaker and clip.channel is None:
+        clip = clip.warned("overlapping_speech")
+    around = turns.at((clip.start + clip.end) / 2) or PlannedClip()
+    if (around.start, around.end, around.clock) == (clip.start, clip.end, "samples"):
+        clip = replace(clip, clock="samples")  # a recogniser wrote these subtitles too
+    return _filled_from(clip, PlannedClip(speaker=speaker, split=around.split))
 
 
 def _merge(audio: str, claims: list[Claim], remarks: Remarks) -> PlannedClip:

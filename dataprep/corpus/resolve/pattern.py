@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -17,7 +18,6 @@ from dataprep.errors import UsageError
 from dataprep.wording import count, some
 
 _CLIP_FIELDS = ("speaker", "label", "split", "language")
-_OWN_FIELDS = frozenset((*_CLIP_FIELDS, "text", "id"))
 _NOT_A_SPEAKER = re.compile(
     r"(audios?|wavs?|clips?|data|mp3|flac|raw|clean|noisy|recordings?|fold|part|batch|shard|chunk|dis[ck]|cd|chapter)"
     r"[-_ ]?\d*|\d{4}-\d\d(-\d\d)?",
@@ -84,34 +84,19 @@ def _is_about_folders(layout: Layout) -> bool:
     return layout.path[-1:] in ("", "/") and all(pattern == "*" or pattern.endswith("/*") for pattern in patterns)
 
 
-def with_missing_fields(clip: PlannedClip, fields: dict[str, str]) -> PlannedClip:
-    """A transcript knows better than a path."""
-    extra = None
-    if not _OWN_FIELDS.issuperset(fields):
-        extra = {name.removeprefix("extra_"): value for name, value in fields.items() if name not in _OWN_FIELDS}
-    return replace(
-        clip,
-        text=clip.text or (fields.get("text") if clip.start is None else None),
-        speaker=clip.speaker or fields.get("speaker"),
-        split=clip.split or fields.get("split", "").lower() or None,
-        language=clip.language or fields.get("language"),
-        label=clip.label or fields.get("label"),
-        extra=extra | (clip.extra or {}) if extra else clip.extra,
-    )
-
-
-def with_fields(clip: PlannedClip, fields: dict[str, str]) -> PlannedClip:
-    """The user asked for these, so they replace what the corpus says. Only a transcript is left as it is."""
-    extra = {name: value for name, value in fields.items() if name not in (*_CLIP_FIELDS, "text")}
-    return replace(
-        clip,
-        text=clip.text or (fields.get("text") if clip.start is None else None),
-        speaker=fields.get("speaker", clip.speaker),
-        label=fields.get("label", clip.label),
-        split=fields["split"].lower() if "split" in fields else clip.split,
-        language=fields.get("language", clip.language),
-        extra=(clip.extra or {}) | extra or None,
-    )
+def with_fields(clip: PlannedClip, fields: dict[str, str], *, win: bool) -> PlannedClip:
+    """Those that the user asked for `win` over what the corpus says. A transcript is always left as it is."""
+    changes: dict[str, Any] = {}
+    for name, value in fields.items():
+        if name in _CLIP_FIELDS:
+            if win or not getattr(clip, name):
+                changes[name] = value.lower() if name == "split" else value
+        elif name == "text":
+            changes[name] = clip.text or (value if clip.start is None else None)
+        else:
+            extra = changes.setdefault("extra", dict(clip.extra or {}))
+            extra.update({name: value} if win else {name.removeprefix("extra_"): value} | extra)
+    return replace(clip, **changes)
 
 
 def hint_about_speaker_folders(audio: Iterable[str]) -> str | None:
@@ -137,15 +122,10 @@ def hint_about_speaker_folders(audio: Iterable[str]) -> str | None:
     return None
 
 
-def _common_name(names: set[str]) -> str | None:
-    """The one name that all share, if a pattern can spell it."""
-    name = min(names)
-    return name if len(names) == 1 and not re.search(r"[{}*]", name) else None
-
-
 def _patterns_for_level(paths: list[list[str]], level: int) -> list[str]:
     """The plainest first. A star may span folders, so the last one gives each level above a name."""
-    literal = [_common_name({path[place] for path in paths}) for place in range(level)]
+    above = [{path[place] for path in paths} for place in range(level)]
+    literal = [min(names) if len(names) == 1 and not re.search(r"[{}*]", min(names)) else None for names in above]
     with_stars = [name or "*" for name in literal]
     with_names = [name or f"{{folder{place + 1}}}" for place, name in enumerate(literal)]
     return ["/".join([*folders, "{speaker}", "*"]) for folders in (with_stars, with_names)]

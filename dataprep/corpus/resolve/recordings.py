@@ -15,7 +15,7 @@ from dataprep.corpus.channels import count_channels
 from dataprep.corpus.discover import Listing
 from dataprep.corpus.layout import Layout
 from dataprep.corpus.paths import folder_of, without_audio_extension
-from dataprep.corpus.records import Claim, Findings, PlannedClip, Recording, Remarks, Trust
+from dataprep.corpus.records import Claim, Findings, Recording, Remarks, Trust
 from dataprep.corpus.resolve.ids import ids_of, with_ids, with_unique_ids
 from dataprep.corpus.resolve.merge import settle
 from dataprep.corpus.resolve.pattern import (
@@ -24,9 +24,9 @@ from dataprep.corpus.resolve.pattern import (
     corpus_pattern,
     hint_about_speaker_folders,
     with_fields,
-    with_missing_fields,
 )
 from dataprep.corpus.resolve.screen import screen, sidecars_name_classes
+from dataprep.corpus.resolve.turns import with_overlaps_flagged, with_turns_applied
 from dataprep.corpus.splits import pattern_for_split_word
 from dataprep.corpus.text.evidence import CLASS_NAMES
 from dataprep.execution.blocks import map_blocks
@@ -36,7 +36,6 @@ from dataprep.spill.hashes import hash_texts
 from dataprep.spill.records import Block, RecordFile, decode_block, encode_block
 from dataprep.wording import some
 
-_HARMLESS_OVERLAP = 0.2  # seconds; segments are often padded by a little
 _BLOCK_RECORDS = 5000  # files and claims
 _MOST_EXAMPLES = 3
 
@@ -142,6 +141,7 @@ class _Resolver:
         self._sidecars_name_classes = sidecars_name_classes(findings)
         self._mono = _mono_files_with_named_channels(listing, findings)
         self._withdrawn = findings.withdrawn
+        self._has_turns = Trust.TURNS in findings.trusts
 
     def resolve(self, block: Block) -> _Resolved:
         resolved = _Resolved()
@@ -177,30 +177,21 @@ class _Resolver:
         fields = self.pattern.fields(path) if self.pattern else None
         if self.pattern and fields is None:
             resolved.unfit.append(path)
-        if claims[1:] or (claims and hints):
-            claims = _without_needless_turns(claims, has_speaker="speaker" in hints)
+        if self._has_turns:
+            claims = with_turns_applied(claims, "speaker" in hints, resolved.remarks)
         for channel, clips in settle(entry.name, claims, resolved.remarks, self._language).items():
             if len(clips) > 1:
-                clips = _with_overlaps_flagged(clips)
+                clips = with_overlaps_flagged(clips)
             clips = with_ids(clips, id, channel)
             if hints:
-                clips = [with_missing_fields(clip, hints) for clip in clips]
+                clips = [with_fields(clip, hints, win=False) for clip in clips]
             if fields:
-                clips = [with_fields(clip, fields) for clip in clips]
+                clips = [with_fields(clip, fields, win=True) for clip in clips]
             if entry.place and entry.place.is_suspect:
-                clips = [replace(clip, warnings=(*clip.warnings, "suspect_archive")) for clip in clips]
+                clips = [clip.warned("suspect_archive") for clip in clips]
             if clips[0].split is None and (pattern := pattern_for_split_word(folder)):
                 resolved.possible_splits.setdefault(pattern, folder)
             yield Recording(entry, channel, tuple(clips))
-
-
-def _without_needless_turns(claims: list[Claim], has_speaker: bool) -> list[Claim]:
-    """A diarizer's turns neither cut nor rename a recording of which the corpus says what it is, or by whom."""
-    others = [claim for claim in claims if claim.trust != Trust.TURNS]
-    if len(others) == len(claims):
-        return claims
-    whole = (claim.clip for claim in others if claim.clip.start is None)
-    return others if has_speaker or any(clip.text or clip.speaker or clip.label for clip in whole) else claims
 
 
 def _paths_outside_shards(listing: Listing) -> Iterator[str]:
@@ -216,28 +207,3 @@ def _mono_files_with_named_channels(listing: Listing, findings: Findings) -> set
     named = [listing.audio[audio] for audio in sorted(findings.with_channels)]
     channels = listing.source.measure("channels", named, partial(count_channels, listing.source))
     return {audio for audio, number in channels.items() if number == 1}
-
-
-def _with_overlaps_flagged(clips: list[PlannedClip]) -> list[PlannedClip]:
-    """Each of two clips that overlap on one channel holds words that are not in its text."""
-    overlapping: set[int] = set()
-    latest: dict[int | None, tuple[float, int]] = {}  # for each channel, the last end so far and its clip
-    for number, clip in sorted(enumerate(clips), key=lambda numbered: numbered[1].start or 0):
-        if clip.start is None or clip.end is None or (clip.label and not clip.text and not clip.speaker):
-            continue
-        last_end, last = latest.get(clip.channel, (0.0, number))
-        if last_end > clip.start and _is_real_overlap(clip.start, clip.end, last_end):
-            overlapping.update((last, number))
-        if clip.end > last_end:
-            latest[clip.channel] = clip.end, number
-    if not overlapping:
-        return clips
-    return [
-        replace(clip, warnings=(*clip.warnings, "overlapping_speech")) if number in overlapping else clip
-        for number, clip in enumerate(clips)
-    ]
-
-
-def _is_real_overlap(start: float, end: float, earlier_end: float) -> bool:
-    shared = round(min(earlier_end, end) - start, 6)
-    return shared > _HARMLESS_OVERLAP or shared * 2 > end - start

@@ -48,7 +48,7 @@ def _is_crammed(text: str, clip: PlannedClip) -> bool:
 
 def sidecars_name_classes(findings: Findings) -> bool:
     """One file that says `sad` may be a transcript. If the others say `happy` and `angry`, none of them is."""
-    if not findings.has_sidecar_claims:
+    if Trust.SIDECAR not in findings.trusts:
         return False
     claims = (claim for _, claim in findings.claims.items_as_added())
     return are_class_names(claim.clip.text for claim in claims if claim.trust == Trust.SIDECAR and claim.clip.text)

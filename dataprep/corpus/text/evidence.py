@@ -227,3 +227,12 @@ def are_class_names(texts: Iterable[str]) -> bool:
 def are_commands(texts: Sequence[str]) -> bool:
     """Whether single words are of the kind that people record one at a time."""
     return any(text.lower() in _COMMAND_WORDS for text in texts)
+
+
+def mean_words(texts: Sequence[str]) -> float:
+    return max(len(" ".join(texts).split()), unspaced_letters("".join(texts)) / 2) / len(texts)
+
+
+def read_as_speech(texts: Sequence[str]) -> bool:
+    """Whether texts are too long to be names of classes, or end as sentences do, or are commands."""
+    return mean_words(texts) > 3 or are_commands(texts) or any(text.endswith((".", "?", "!", "。")) for text in texts)

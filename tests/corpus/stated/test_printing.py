@@ -58,6 +58,8 @@ def test_bare_samples_get_a_layout_to_fill_in(read, data):
         ({"list.txt": "a1 good day"}, True),
         ({"list.csv": "file,what\na1,good day"}, True),
         ({"a1.txt": "0.0\t1.0\tgood day"}, True),
+        ({"a1.txt": "good day"}, True),
+        ({"a1.txt": "good day to you"}, False),
         ({"list.csv": "file,text\na1,good day"}, False),
         ({"voice.list": "a1.wav|kim|EN|good day"}, False),
     ],

@@ -312,3 +312,29 @@ def test_zooms_name_is_taken_only_where_each_cue_has_one(read):
     turns = [(0, 1, "Listen to this: bring a coat", 0), (1, 2, "so long", 0)]
     content = "WEBVTT\n\n" + lines("00:00:{s:06.3f} --> 00:00:{e:06.3f}\n{t}\n", turns)
     assert said(read({"a.wav": b"", "a.transcript.vtt": content})) == [(*turn[:3], None) for turn in turns]
+
+
+def test_a_cue_that_two_turns_share_is_marked(read):
+    rttm = lines("SPEAKER talk 1 {s} {d} <NA> <NA> s{w} <NA> <NA>", [(0, 1.2, "", 0), (1.2, 4, "", 1)])
+    corpus = read({"talk.wav": b"", "talk.rttm": rttm, "talk.txt": "0.0\t2.0\tgood day\n2.5\t4.0\tso long"})
+    assert [(clip.speaker, clip.warnings) for clip in corpus.clips.values()] == [
+        ("s0", ("overlapping_speech",)),
+        ("s1", ()),
+    ]
+
+
+def test_words_are_cut_at_the_turns_of_another_file(read):
+    turns = [(start, end, text.rstrip(".!"), who) for start, end, text, who in TURNS]
+    corpus = read({"talk.wav": 300, "talk.rttm": RTTM, "talk.ctm": lines("talk 1 {s} {d} {t}", words(turns))})
+    assert said(corpus) == [(s, e, t, f"s{w}") for s, e, t, w in turns]
+    assert "not used" not in str(corpus.transcripts)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("all.rttm", RTTM), ("all.ctm", lines("talk 1 {s} {d} {t}", words(TURNS)))],
+    ids=["turns", "words"],
+)
+def test_turns_and_words_that_lose_say_so(read, name, content):
+    corpus = read({"talk.wav": 300, "talk.txt": "Good day to you.", name: content})
+    assert ["not used for 1 recording" in line for line in corpus.transcripts] == [False, True]

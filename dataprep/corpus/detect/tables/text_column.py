@@ -8,7 +8,15 @@ from dataprep.corpus.detect.tables.records import Columns, TableFile
 from dataprep.corpus.paths import has_audio_extension, name_of
 from dataprep.corpus.records import Doubt
 from dataprep.corpus.text.annotation import without_annotation
-from dataprep.corpus.text.evidence import CLASS_NAMES, are_class_names, are_commands, doubt_about, unspaced_letters
+from dataprep.corpus.text.evidence import (
+    CLASS_NAMES,
+    are_class_names,
+    are_commands,
+    doubt_about,
+    mean_words,
+    read_as_speech,
+    unspaced_letters,
+)
 from dataprep.corpus.times import is_number
 
 Values = tuple[str, ...]  # the cells of one column, in a sample of the rows
@@ -70,12 +78,7 @@ def _labels_are_speech(cells: Values) -> bool:
     if not filled or are_class_names(filled):
         return False
     seldom_repeat = len(set(filled)) * 2 > len(filled)
-    return _mean_words(filled) > 3 or (seldom_repeat and _reads_as_sentences(cells) and _mean_words(filled) > 1.4)
-
-
-def _mean_words(cells: list[str]) -> float:
-    unspaced = unspaced_letters("".join(cells))
-    return max(len(" ".join(cells).split()), unspaced / 2) / len(cells)
+    return mean_words(filled) > 3 or (seldom_repeat and _reads_as_sentences(cells) and mean_words(filled) > 1.4)
 
 
 def _candidates(table: TableFile, columns: Columns, values: list[Values], free: list[int]) -> tuple[list[int], bool]:
@@ -129,15 +132,16 @@ def _take_as_text(table: TableFile, columns: Columns, column: int, cells: Values
 def _doubt_about_short_texts(table: TableFile, columns: Columns, cells: list[str], is_label: bool) -> Doubt | None:
     """What shows only in a column as a whole."""
     distinct = set(cells)
-    judged = [without_annotation(cell)[0] for cell in cells[:_JUDGED_CELLS]]
-    words = _mean_words(judged)
+    spoken = [without_annotation(cell)[0] for cell in cells]
+    judged = spoken[:_JUDGED_CELLS]
+    words = mean_words(judged)
     if are_class_names(cells) or doubt_about_column(tuple(cells)) == CLASS_NAMES:
         return CLASS_NAMES
     if columns.has_header and len(distinct) == 1 and len(cells) > 2 and columns.names != ["key", "value"]:
         return Doubt("the same remark in every row")
     if all(map(_has_codes, judged)):
         return _FIELDS
-    if words > 3 or are_commands(cells) or any(cell.endswith((".", "?", "!", "。")) for cell in cells):
+    if read_as_speech(spoken):
         return None
     if is_label:
         return CLASS_NAMES if words <= 2 else None
