@@ -41,6 +41,7 @@ class _Places(NamedTuple):
     start: int
     end: int
     text: int  # the first cell after the times
+    last: str = "end"  # or "duration", if that is what the column `end` holds
 
 
 def label_proposals(file: CorpusFile) -> list[Proposal] | None:
@@ -120,6 +121,7 @@ def _in_cells(file: CorpusFile, draft: Layout) -> tuple[list[Layout], bool]:
         ]
         sample = rows[:_SAMPLE_LINES]
         tried = [_layout_from(sample, separator, start) for start in range(_MOST_CELLS_BEFORE_TIMES + 1)]
+        tried += [places._replace(last="duration") for places in tried]
         best = max(tried, key=lambda layout: _evidence(sample, layout))
         if _evidence(sample, best):
             timed = [cells for cells in rows if _span(cells, best)]
@@ -143,7 +145,7 @@ def _header(lines: list[tuple[int, str]]) -> tuple[int, str]:
 def _with_fields(draft: Layout, rows: list[Cells], found: _Places, titles: list[str]) -> list[Layout]:
     width = found.text + (len(titles) or _cells_after_times(rows, found))
     columns = list(zip(*([*cells, *[""] * width][:width] for cells in rows), strict=True))
-    times: dict[str, Column] = {"start": found.start + 1, "end": found.end + 1}
+    times: dict[str, Column] = {"start": found.start + 1, found.last: found.end + 1}
     draft = replace(draft, columns=width)
     if titles:  # ELAN can give each tier a column
         tiers = enumerate(titles, start=found.text + 1)
@@ -175,7 +177,9 @@ def _time(cells: list[str], column: int) -> float | None:
 
 def _span(cells: list[str], layout: _Places) -> tuple[float, float] | None:
     start, end = _time(cells, layout.start), _time(cells, layout.end)
-    return None if start is None or end is None else (start, end)
+    if start is None or end is None:
+        return None
+    return start, end if layout.last == "end" else round(start + end, 6)
 
 
 def _layout_from(rows: list[Cells], separator: str, start: int) -> _Places:
@@ -215,7 +219,13 @@ def _evidence(rows: list[Cells], layout: _Places) -> int:
     following = sum(earlier[1] <= later[0] for earlier, later in pairwise(spans))
     has_words = any(re.search(r"[^\W\d]", "".join(cells[layout.text :]) or cells[0]) for cells, _ in timed)
     tails = ["".join(cells[layout.text :]).strip() for cells, _ in timed]
-    if not has_words and (following * 2 < len(timed) - 1 or any("." in tail for tail in tails)):
+    if layout.last == "duration":  # there are no other times, none marks a point, and none runs into the next
+        others = (cell.strip() for cells in rows for cell in (*cells[: layout.start], *cells[layout.end + 1 :][:1]))
+        are_alone = not any(_TIME_CELL.fullmatch(cell) and not cell.isdecimal() for cell in others)
+        has_points = any(start == end for start, end in zip(starts, ends, strict=True))
+        are_in_turn = in_order == len(rows) == following + 1 > 1
+        is_sure = are_alone and are_in_turn and not has_points and has_words and fractions > 0
+    elif not has_words and (following * 2 < len(timed) - 1 or any("." in tail for tail in tails)):
         is_sure = False  # measurements, such as a time, a pitch and a confidence
     elif layout.separator == "\t":
         is_sure = True
