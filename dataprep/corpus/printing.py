@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,7 +16,7 @@ from dataprep.corpus.context import CorpusFile
 from dataprep.corpus.detect.folders import path_layouts
 from dataprep.corpus.detect.known import known_by_extension
 from dataprep.corpus.detect.proposals import Proposal
-from dataprep.corpus.layout import Layout, listed
+from dataprep.corpus.layout import TIMES, Layout, listed
 from dataprep.corpus.paths import extension_of, folder_of, name_of, within
 from dataprep.corpus.pattern import PathPattern, literal
 from dataprep.corpus.read import Visit
@@ -52,6 +52,7 @@ def find_layout(data: StrPath, pipeline: Pipeline) -> str:
     groups: dict[bytes, _Group] = {}
 
     def remember(file: CorpusFile, proposal: Proposal) -> None:
+        proposal = proposal._replace(layout=_with_split_from_path(proposal.layout, file.path))
         groups.setdefault(msgspec.json.encode(proposal.layout), _Group(proposal)).paths.add(file.path)
 
     with closing(open_source(data)) as source:
@@ -109,7 +110,29 @@ def _section(group: _Group, texts: list[str]) -> str:
     layout = replace(layout, files=files if len(files) > 1 else files[0], exclude=exclude)
     heading = f"{count(len(paths), 'file')} like {paths[0]}." if len(paths) > 1 else ""
     guess = "Where the text lies is a guess." if is_guess else ""
-    return "\n".join([*map(_commented, filter(None, (heading, guess, *remarks))), _toml(layout)])
+    comments = map(_commented, filter(None, (heading, guess, *remarks)))
+    return "\n".join([*comments, _toml(layout), *map(_commented, _other_times(layout, is_guess))])
+
+
+def _other_times(layout: Layout, is_guess: bool) -> Iterator[str]:
+    """Nothing in a table shows whether its times are still those of the audio."""
+    fields = layout.fields
+    if "start" in fields and "audio" in fields and not layout.name:
+        whole = {role: column for role, column in fields.items() if role not in TIMES}
+        yield f"If the audio is already cut, write instead: fields = {_value(whole)}"
+    for last, other in (("end", "duration"), ("duration", "end")):
+        if is_guess and {"start", last} <= fields.keys():
+            swapped = {other if role == last else role: column for role, column in fields.items()}
+            yield f"If the second time is the {other}, write instead: fields = {_value(swapped)}"
+
+
+def _with_split_from_path(layout: Layout, path: str) -> Layout:
+    """So that one layout serves train.tsv and test.tsv, if they differ in nothing else."""
+    if layout.files != "*" or layout.values.keys() != {"split"}:
+        return layout
+    before, _, after = literal(path).rpartition(layout.values["split"])
+    general = replace(layout, files=f"**/{name_of(before)}{{split}}{after}", values={})
+    return general if general.match(path) == layout.values else layout
 
 
 def _common_start(texts: Sequence[str]) -> str:

@@ -72,3 +72,22 @@ def test_a_guess_is_marked_with_an_example(read, files, is_guess):
 def test_data_without_audio_says_what_it_holds(data):
     with pytest.raises(DataprepError, match=r"only 1 \.epub file \(book\.epub\)"):
         find_layout(build(data, {"book.epub": b"x"}), Pipeline())
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "span"),
+    [("list.csv", "file,start,end,text\na1,5,7,good day", (None, None)), ("a1.txt", "0.5\t1.0\tgood day", (0.5, 1.5))],
+)
+def test_the_other_reading_of_the_times_is_a_comment_that_works(read, name, content, span):
+    printed = read({"a1.wav": b"", name: content}).layout
+    (layout,) = tomllib.loads(printed)["layout"]
+    (clip,) = read({}, layout=[layout | tomllib.loads(re.search("instead: (.*)", printed)[1])]).clips.values()
+    assert (clip.start, clip.end, clip.text) == (*span, "good day")
+
+
+def test_tables_that_differ_only_in_their_split_share_a_layout(read):
+    names = {"a1": "cy/train", "a2": "cy/test", "a3": "de/validated"}
+    files = {f"{table}.tsv": f"path\tsentence\n{id}.mp3\tgood day" for id, table in names.items()}
+    files |= {f"{table[:2]}/clips/{id}.mp3": b"" for id, table in names.items()}
+    (layout,) = tomllib.loads(read(files | {"cy/reported.tsv": "sentence\treason\nso\tlong"}).layout)["layout"]
+    assert (layout["files"], layout["exclude"]) == ("**/{split}.tsv", ["cy/reported.tsv"])
