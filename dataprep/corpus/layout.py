@@ -2,13 +2,14 @@
 
 import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
-from dataprep.corpus.pattern import PathPattern, path_pattern
+from dataprep.corpus.pattern import BRACES, PathPattern, path_pattern
 from dataprep.corpus.records import Clock
 from dataprep.errors import UsageError, suggestion
 from dataprep.sources.pcm import Pcm, SampleType
@@ -32,11 +33,12 @@ FORMATS = {
     "table": _CELL_KEYS + "delimiter quoting comment",
     "sheet": _CELL_KEYS + "sheet",
     "json": _CELL_KEYS + "records each",
-    "lines": _ROW_KEYS + "pattern continuation comment skip_rows header",
+    "lines": _ROW_KEYS + "pattern omit continuation comment skip_rows header",
     "xml": _ROW_KEYS + "records",
     **dict.fromkeys("text parquet subtitles textgrid elan lhotse label-studio fairseq python".split(), _ROW_KEYS),
     "kaldi": "encoding values remove screen",
     "book": "encoding",
+    "none": "",
     "audio": "path values replace",
     "pcm": "sample_rate sample_type channels",
 }
@@ -65,6 +67,7 @@ class Layout(Struct, frozen=True, eq=False, omit_defaults=True):
     delimiter: str = ""
     quoting: bool = True
     pattern: str = ""
+    omit: str = ""
     continuation: str = ""
     comment: str | list[str] = []
     skip_rows: Annotated[int, Meta(ge=0)] = 0
@@ -150,7 +153,20 @@ def _checked(table: dict[str, Any]) -> Layout:
     if isinstance(layout.units_per_second, dict) and not layout.units_per_second.keys() <= set(TIMES):
         raise ValueError("units_per_second is one number, or a table with one for start, end or duration.")
     _check_languages(layout)
+    regexes = [layout.path, "" if layout.fields else layout.pattern, str(layout.extract)]
+    check_names(layout, [*re.findall(r"\(\?P<(\w+)>", "".join(regexes)), *BRACES.findall(str(layout.files))])
     return layout
+
+
+def check_names(layout: Layout, names: Collection[str]) -> list[str]:
+    """Returns the names that are no fields, and that no rule uses. One that is nearly a field's is a ValueError."""
+    rules = [*layout.extract, *layout.only, *layout.skip, *layout.reject]
+    known = {*ROLES, "name", *rules, *BRACES.findall(str([*layout.values.values(), layout.audio]))}
+    others = [name for name in names if name not in known and not name.startswith(("extra_", "extra."))]
+    for name in others:
+        for field in get_close_matches(name.lower(), set(ROLES).difference(names), n=1, cutoff=0.75):
+            raise ValueError(f"{name!r} is no field. Did you mean {field}? Name your own extra_{name}.")
+    return others
 
 
 def _check_languages(layout: Layout) -> None:
@@ -170,7 +186,7 @@ def _check_languages(layout: Layout) -> None:
             lambda pair: re.sub(pair[0], pair[1], ""),
             [pair for to in layout.replace.values() for pair in to.items()],
         ),
-        *((key, re.compile, [getattr(layout, key)]) for key in ("path", "pattern", "continuation")),
+        *((key, re.compile, [getattr(layout, key)]) for key in ("path", "pattern", "omit", "continuation")),
         *((key, re.compile, list(getattr(layout, key).values())) for key in ("only", "skip", "reject")),
     ]
     for key, attempt, values in trials:

@@ -90,7 +90,7 @@ class Detector:
         """A signature is not enough: the layout must find some of the audio."""
         layout = known.layout
         if layout.format == "none":
-            return []
+            return [Proposal(layout)]
         reader = FileReader(file, layout)
         keys = set()
         with suppress(UnreadableTranscript):

@@ -28,7 +28,9 @@ def _table(file: CorpusFile, layout: Layout) -> Iterable[Row]:
 def _lines(file: CorpusFile, layout: Layout) -> Iterator[Row]:
     fits = re.compile(layout.pattern).fullmatch
     comment = tuple(listed(layout.comment))
-    lines: Iterable[tuple[int, str]] = enumerate(file.text(layout).lines(), start=1)
+    text = file.text(layout)
+    rest = re.sub(layout.omit, lambda part: "\n" * part[0].count("\n"), text.read()) if layout.omit else None
+    lines: Iterable[tuple[int, str]] = enumerate(text.lines() if rest is None else rest.split("\n"), start=1)
     for number, line in _joined(lines, layout.continuation) if layout.continuation else lines:
         line = line.strip().strip(_INVISIBLE)
         if not line or line.startswith(comment):
@@ -153,6 +155,7 @@ _READERS: dict[str, Callable[[CorpusFile, Layout], Iterable[Row]]] = {
     "label-studio": toolkits.label_studio_rows,
     "fairseq": toolkits.fairseq_rows,
     "python": _python,
+    "none": lambda file, layout: (),
 }
 
 

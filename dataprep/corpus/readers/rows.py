@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from dataprep.corpus.channels import channel_number
 from dataprep.corpus.context import CorpusFile
-from dataprep.corpus.layout import ROLES, TIMES, Layout, listed
+from dataprep.corpus.layout import ROLES, TIMES, Layout, check_names, listed
 from dataprep.corpus.paths import has_audio_extension, without_audio_extension
 from dataprep.corpus.pattern import BRACES, filled
 from dataprep.corpus.readers.columns import NamedRows
@@ -18,7 +18,8 @@ from dataprep.corpus.readers.nested import Broken, Record, as_text, search
 from dataprep.corpus.records import PlannedClip, Word
 from dataprep.corpus.text.evidence import SILENCES
 from dataprep.corpus.times import parse_seconds
-from dataprep.errors import suggestion
+from dataprep.errors import UsageError, suggestion
+from dataprep.wording import some
 
 _UNKNOWN_SPEAKERS = frozenset(("", "N/A", "n/a", "<NA>", "unknown", "Unknown", "UNKNOWN"))
 _TO_THE_END = re.compile(r"-1([.,]0*)?")
@@ -74,6 +75,8 @@ class RowReader:
         self._is_timed = {"start", "end"} <= layout.fields.keys()
         self.faults = 0
         self._columns: list[str] = []
+        self._names: set[str] = set()
+        self._names_its_fields = not layout.fields and layout.format in ("python", "lines")
         self._unseen = {"audio", "text", "start"} & layout.fields.keys()  # no record has had their columns
 
     def __iter__(self) -> Iterator[Said]:
@@ -90,6 +93,18 @@ class RowReader:
             return f"No record of {self._file.name} has {wanted!r}. {suggestion(wanted, self._columns).rstrip('.')}"
         is_empty = self._layout.records and not has_read_some and not self.faults
         return f"Its `records` find nothing in {self._file.name}" if is_empty else None
+
+    def _check_names(self, record: Record) -> None:
+        self._names.update(record)
+        reader = self._layout.use or f"the pattern for {some(listed(self._layout.files))}"
+        try:
+            others = check_names(self._layout, list(map(str, self._names)))
+        except ValueError as error:
+            raise UsageError(f"in the rows of {reader}, {error}") from None
+        if others and not {"text", "text_file"} & {*self._names, *self._layout.values}:
+            self._file.context.findings.note(
+                f"The rows of {reader} have no `text`. No field is called {some(sorted(others))}; see docs/layouts.md."
+            )
 
     def _place(self, place: int) -> str:
         is_document = self._layout.format in _DOCUMENTS or self._file.parsed.get("json") is not None
@@ -118,6 +133,8 @@ class RowReader:
         if self._unseen:
             self._unseen -= values.keys()
             self._columns = list(record)
+        if self._names_its_fields and not self._names.issuperset(record):
+            self._check_names(record)
         if self._fixed:
             values = self._fixed | values
         values |= self._constants
@@ -195,7 +212,8 @@ class RowReader:
                 extra[role.removeprefix("extra_")] = values[role]
         for name, cell in record.items() if self._layout.extra else ():
             if name not in self._used and cell != "" and (value := text_of(cell).strip()) not in ("", text):
-                extra[text_of(name).removeprefix("extra.")] = value  # as our own exports have it
+                name = text_of(name).removeprefix("extra.")  # as our own exports have it
+                extra[name.removeprefix("extra_") if self._names_its_fields else name] = value
         return extra
 
     def _id_from_key(self, key: str, values: dict[str, str]) -> str:

@@ -51,7 +51,9 @@ def _in_lhotse_file(supervision: Record, recording: Record, channel: Any) -> Rec
         return Broken(f"{recording['id']} is made by a command or a transform, and is no file")
     picks_one = len(channels) == 1 and len(source["channels"]) > 1
     number = source["channels"].index(channels[0]) if picks_one else None
-    return supervision | {"audio": source["source"], "channel": None if number is None else f"[{number}]"}
+    custom = dict(supervision.get("custom") or {})
+    own = {"extra": custom.pop("extra"), "custom": custom} if "extra" in custom else {}  # as our own export has it
+    return supervision | own | {"audio": source["source"], "channel": None if number is None else f"[{number}]"}
 
 
 def _lhotse_cut(cut: Record) -> Iterator[Record | Broken]:

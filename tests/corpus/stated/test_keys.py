@@ -202,3 +202,28 @@ def test_each_known_layout_could_be_stated(path):
 def test_the_manual_has_each_key_and_format():
     page = (ROOT / "docs/layouts.md").read_text()
     assert [key for key in {*Layout.__struct_fields__, *FORMATS} - {"python"} if f"`{key}`" not in page] == []
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"format": "lines", "pattern": r"(?P<audio>\S+) (?P<speker>.*)"},
+        {"format": "text", "extract": {"text": "(?P<speker>.*):"}},
+        {"format": "audio", "files": "{speker}/*"},
+        {"format": "audio", "path": "/(?P<speker>[^/]*)/"},
+    ],
+)
+def test_a_misspelt_group_stops_the_run(read, keys):
+    with pytest.raises(DataprepError, match=r"layout 1 .*'speker' is no field\. Did you mean speaker"):
+        read(AUDIO, layout=[{"files": "*.seg"} | keys])
+
+
+def test_the_keys_that_a_function_yields_are_checked(state, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    build(tmp_path, {"keyed.py": "def read(file):\n    yield {'audio': 'a1', file.read().decode(): 'good day'}\n"})
+    layout = 'files = "*.odd"\nuse = "keyed:read"'
+    with pytest.raises(DataprepError, match=r"keyed:read, 'txt' is no field\. Did you mean text"):
+        state({"a1.wav": b"", "x.odd": "txt"}, layout)
+    assert "No field is called sentence" in state({"x.odd": "sentence"}, layout).notes[0]
+    corpus = state({"x.odd": "extra_txt"}, layout)
+    assert (values(corpus, "extra"), corpus.notes) == ([({"txt": "good day"},)], [])

@@ -288,3 +288,20 @@ def test_damaged_files_give_sound_clips_or_a_message(read_once, form):
             assert name in str(error)
         else:
             assert all(clip.end is None or 0 <= (clip.start or 0) <= clip.end for clip in corpus.clips.values())
+
+
+@pytest.mark.parametrize("separator", "\t ,")
+@pytest.mark.parametrize("said", [SAID, SAID[::2]], ids=["three", "two"])
+def test_a_second_time_that_cannot_be_the_end_is_the_duration(read, said, separator):
+    corpus = read({"a.wav": 300, "a.txt": lines(separator.join(["{start}", "{length}", "{text}"]), said)})
+    assert (cues(corpus), corpus.reasons) == ([(*cue[:3], None) for cue in said], [])
+
+
+def test_labels_that_mark_points_have_no_duration(read):
+    assert cues(read({"a.wav": 300, "a.txt": "0.5\t0.5\tgood day\n2.5\t2.5\tso long"}))[0][:2] == (None, None)
+
+
+def test_lhotses_custom_fields_keep_those_of_our_own_export(read):
+    supervision = SUPERVISIONS[0] | {"custom": {"extra": {"mood": "glad"}}}
+    corpus = read({"talk.wav": 300, "cuts.jsonl": json_lines([CUTS[0] | {"supervisions": [supervision]}])})
+    assert corpus.clips["s0.0"].extra["mood"] == "glad"

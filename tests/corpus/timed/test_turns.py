@@ -276,6 +276,7 @@ def test_shar_stores_each_cut_under_its_id(read):
         {"recording.000000.tar": packed.getvalue(), "cuts.000000.jsonl.gz": gzip.compress(json.dumps(cut).encode())}
     )
     assert said(corpus) == [(s, e, t, f"s{w}") for s, e, t, w in TURNS]
+    assert corpus.notes == []
 
 
 def test_turns_do_not_rename_or_cut_what_the_corpus_describes(read):
@@ -338,3 +339,49 @@ def test_words_are_cut_at_the_turns_of_another_file(read):
 def test_turns_and_words_that_lose_say_so(read, name, content):
     corpus = read({"talk.wav": 300, "talk.txt": "Good day to you.", name: content})
     assert ["not used for 1 recording" in line for line in corpus.transcripts] == [False, True]
+
+
+def test_of_a_ctms_alternatives_the_first_stays(read):
+    ctm = "a 1 0 1 so\n"
+    for start, first in [(1, "um"), (2, "@")]:
+        ctm += f"a 1 * * <ALT_BEGIN>\na 1 {start} 1 {first}\na 1 * * <ALT>\na 1 {start} 1 uh\na 1 * * <ALT_END>\n"
+    corpus = read({"a.wav": 300, "a.ctm": ctm + "a 1 2 1 long\nnonsense"})
+    assert (said(corpus), corpus.reasons) == ([(0, 3, "so um long", None)], ["unreadable_transcript"])
+    assert "line 13 " in corpus.rejections[0].detail
+
+
+@pytest.mark.parametrize("form", ["deepgram", "elevenlabs"])
+def test_turns_are_found_after_the_text_of_a_long_recording(read, form):
+    name, content, speakers = with_speakers(TURNS)[form]
+    content = '{"language_probability": 1, ' + content[1:].replace('"all"', json.dumps("so long " * 9000))
+    assert said(read({"talk.wav": STEREO, name: content})) == [(s, e, t, speakers.split()[w]) for s, e, t, w in TURNS]
+
+
+def elevenlabs_channel(number):
+    spoken = [{"text": t, "type": "word", "start": s, "end": e} for s, e, t, _ in SIDES[number]]
+    return {"language_probability": 1, "text": "all", "words": spoken, "channel_index": number}
+
+
+def speechmatics(*channels, **config):
+    results = [
+        {"start_time": s, "end_time": e, "channel": channels[w], "alternatives": [{"content": t, "speaker": "UU"}]}
+        for s, e, t, w in words(TURNS)
+    ]
+    return {"format": "2.9", "metadata": {"transcription_config": config}, "results": results}
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"transcripts": [elevenlabs_channel(0), elevenlabs_channel(1)]},
+        speechmatics("channel_1", "channel_2"),
+        speechmatics("Caller", "Agent", channel_diarization_labels=["Caller", "Agent"]),
+    ],
+)
+def test_channels_by_number_and_by_name(read, document):
+    assert said(read({"talk.wav": STEREO, "talk.json": json.dumps(document)}), "channel") == TURNS
+
+
+def test_a_mark_that_opens_a_sentence_joins_its_first_word(read):
+    ctm = lines("a 1 {s} {d} {t}", words([(0, 1, "Hola . ¿ Qué ?", 0)]))
+    assert [clip.text for clip in read({"a.wav": 300, "a.ctm": ctm}).clips.values()] == ["Hola.", "¿Qué?"]
