@@ -50,16 +50,15 @@ class FileTable(Mapping[str, Entry]):
         """For a file that the walk did not reach, but a transcript led to."""
         self._found_later[entry.name] = entry
 
-    def _place(self, name: str) -> int | None:
-        place = bisect_left(self.names, name)
-        return place if place < len(self.names) and self.names[place] == name else None
-
     def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and (self._place(name) is not None or name in self._found_later)
+        if not isinstance(name, str):
+            return False
+        place = bisect_left(self.names, name)
+        return self.names[place : place + 1] == [name] or name in self._found_later
 
     def __getitem__(self, name: str) -> Entry:
-        place = self._place(name)
-        if place is None:
+        place = bisect_left(self.names, name)
+        if self.names[place : place + 1] != [name]:
             return self._found_later[name]
         return self._unusual.get(name) or Entry(name, self._sizes[place], self._times[place])
 

@@ -1,7 +1,7 @@
 """Find a sidecar's audio: beside it, or in a folder that mirrors the sidecar's own."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ from dataprep.spill.hashes import HashSet, hash_texts, repeated
 
 _QUALIFIED = re.compile(r"(.+)\.(normalized|original|[a-z]{2,3}(?:[-_](?:[A-Za-z]{2,4}|\d{3})){0,2})")
 _TEXT_FOLDER = re.compile(r"te?xt|trans|lab|sub(?!j)|caption|prompt|script|annot|align|grid|eaf|stm|json|srt|vtt|ref")
+_MICROPHONES = ("", "_mic1", "_mic2")  # one text serves both, as in VCTK
 _NO_FIT = -1
 
 
@@ -59,23 +60,29 @@ class Mirrors:
         """`beside` are the sorted folders where sidecars lie beside their audio, and `others` all other text files."""
         self._index = index
         self._beside = beside
+        self._best_of_folders = lru_cache(maxsize=256)(self._best)
         names = (fold(split_extension(name_of(file))[0]) for file in others)
         self._repeated_names = HashSet(repeated(hash_texts(names)))
 
     def audio_for(self, sidecar: str) -> Pairing | None:
         for stem, qualifier in _stems(sidecar):
-            names = (fold(name_of(stem)) + microphone for microphone in ("", "_mic1", "_mic2"))
-            if audio := [file for name in names for file in self._mirrored(folder_of(stem), name)]:
+            folder, name = folder_of(stem), fold(name_of(stem))
+            if audio := [file for ending in _MICROPHONES for file in self._mirrored(folder, name + ending)]:
                 return Pairing(audio, qualifier, distance=1)
         return None
 
     def _mirrored(self, folder: str, name: str) -> list[str]:
-        namesakes = self._index.namesakes(name)
-        if not namesakes.files:
+        files = self._index.by_name.get(name)
+        if not files:
             return []
-        is_in_one_folder = len(set(map(folder_of, namesakes.files[: FEW + 1]))) == 1
-        is_unique = is_in_one_folder and name not in self._repeated_names
-        candidates = namesakes.ending_like([*_folders_below("", folder), name]).files
+        is_in_one_folder = len(files) == 1 or len(set(map(folder_of, files[: FEW + 1]))) == 1
+        is_unique = is_in_one_folder and not (self._repeated_names and name in self._repeated_names)
+        if len(files) == 1:  # then only the two folders count, and they are the same for many files
+            return files if self._best_of_folders(folder, (folder_of(files[0]),), is_unique) else []
+        candidates = self._index.namesakes(name).ending_like([*_folders_below("", folder), name]).files
+        return self._best(folder, candidates, is_unique)
+
+    def _best(self, folder: str, candidates: Sequence[str], is_unique: bool) -> list[str]:
         for scope in folders_upward(folder):
             branch = _folders_below(scope, folder)
             if branch and self._has_lost_its_audio(scope, branch):

@@ -28,7 +28,8 @@ def extension_of(name: str) -> str:
 
 
 def has_audio_extension(name: str) -> bool:
-    return extension_of(name.strip()) in _EXTENSIONS_IN_TABLES
+    _, dot, extension = name.rpartition(".")
+    return bool(dot) and extension.rstrip().lower() in _EXTENSIONS_IN_TABLES
 
 
 def without_audio_extension(name: str) -> str:

@@ -104,7 +104,7 @@ class Doubt(NamedTuple):
     is_certain: bool = False  # nobody says this aloud
 
 
-class Claim(Struct, frozen=True, gc=False, array_like=True):
+class Claim(Struct, frozen=True, gc=False, array_like=True, omit_defaults=True):
     """What one transcript file says about some audio."""
 
     clip: PlannedClip

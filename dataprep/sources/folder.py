@@ -46,6 +46,15 @@ class Folder:
         """Only a remote folder needs `scratch`."""
         return open(self.path(entry), "rb")
 
+    def read_whole(self, entry: Entry) -> bytes | None:
+        """With half the system calls that a file object makes. None if its size is not as it was listed."""
+        descriptor = os.open(f"{self.root}/{entry.true_name}", os.O_RDONLY)
+        try:
+            data = os.read(descriptor, entry.size + 1)
+        finally:
+            os.close(descriptor)
+        return data if len(data) == entry.size else None
+
     def open_start(self, entry: Entry) -> BinaryIO:
         return self.open(entry)
 

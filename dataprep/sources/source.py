@@ -149,6 +149,15 @@ class Source:
             return self._catalog.open_copy(entry, place.copy)
         return self._reader.open(place, entry.size, self.scratch)
 
+    def read_start(self, entry: Entry, size: int) -> bytes:
+        """Up to `size` bytes. This is quick for a million small files."""
+        is_plain = entry.place is None and entry.pcm is None and entry.size < size
+        if is_plain and isinstance(self.folder, Folder) and (data := self.folder.read_whole(entry)) is not None:
+            return data
+        with self.open(entry) as file:
+            data = file.read(min(entry.size + 1, size))
+            return data + file.read(size - len(data)) if len(data) > entry.size else data  # it has grown
+
     def open_start(self, entry: Entry) -> BinaryIO:
         """At least enough of a file to read its header."""
         if entry.pcm is not None:

@@ -3,8 +3,8 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache, partial
-from itertools import chain
+from functools import lru_cache
+from itertools import chain, repeat
 
 from msgspec.structs import asdict, replace
 
@@ -54,7 +54,7 @@ class FileReader:
             own = {"name": name_of(name), "qualifier": namesake.qualifier if namesake else ""}
             rows = self.rows = RowReader(self.file, layout, own | self.from_path, reject)
         if "own name" in layout.remove and namesake:
-            rows = map(partial(_without_own_name, name_of(namesake.audio[0])), rows)
+            rows = map(_without_own_name, repeat(name_of(namesake.audio[0])), rows)
         if "names" in layout.remove:
             take_names(rows := list(rows))
         if "overlaps" in layout.remove:
@@ -86,14 +86,14 @@ class FileReader:
             )
         return sorted(set(files))
 
-    def _judged(self, rows: Iterable[Said]) -> Iterator[Matched]:
+    def _judged(self, rows: Iterable[Said]) -> Iterable[Matched]:
         if self.rows is None:
-            return self.matched(rows)
+            return zip(rows, repeat(self._match("")))
         rows = iter(rows)
         first = next(rows, None)
         if first is None or not first.key or self.layout.audio:
             return self.matched(chain([first] if first else [], rows))
-        return iter(MatchedRows(chain([first], rows), self.file, has_starts="start" in self.layout.fields))
+        return MatchedRows(chain([first], rows), self.file, has_starts="start" in self.layout.fields)
 
     def claim(self, *, is_guess: bool = False) -> str | None:
         """Returns any sign that the layout is not that of the file."""
@@ -152,11 +152,8 @@ class FileReader:
             how = layout.name or layout.use
         elif layout.fields and (names_audio or is_table):
             roles = [role for role in _DESCRIBED_ROLES if role in layout.fields]
-            how = (
-                f"{layout.name}, " * bool(layout.name)
-                + "columns "
-                + ", ".join(f"{role}={layout.fields[role]}" for role in roles)
-            )
+            how = f"{layout.name}, columns " if layout.name else "columns "
+            how += ", ".join(f"{role}={layout.fields[role]}" for role in roles)
             how += "" if {"text", "text_file"} & set(roles) else "; no text column"
         else:
             return layout.format if names_audio else f".{self.file.extension} with the audio's name"

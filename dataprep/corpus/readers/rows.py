@@ -27,7 +27,7 @@ _KEPT_IN_EXTRA = ("label", "channel", "text_file")
 _DOCUMENTS = ("xml", "parquet", "python")
 
 
-class Said(Struct, gc=False, array_like=True):
+class Said(Struct, gc=False, array_like=True, omit_defaults=True):
     """What one record says."""
 
     key: str  # it names the audio. For a layout's pattern, it holds the values in braces, each ended by a zero byte
@@ -77,6 +77,7 @@ class RowReader:
         self._columns: list[str] = []
         self._names: set[str] = set()
         self._names_its_fields = not layout.fields and layout.format in ("python", "lines")
+        self._mark = "extra_" if self._names_its_fields else ""
         self._unseen = {"audio", "text", "start"} & layout.fields.keys()  # no record has had their columns
 
     def __iter__(self) -> Iterator[Said]:
@@ -153,10 +154,9 @@ class RowReader:
         if is_silence and parse_seconds(values.get("start", "0")) is not None:
             return None
         id = without_audio_extension(values["id"]) if values.get("id") else self._id_from_key(key, values)
+        is_timed = self._is_timed or not values.keys().isdisjoint(TIMES)
         try:
-            start, end = (
-                self._span(key, values) if self._is_timed or not values.keys().isdisjoint(TIMES) else (None, None)
-            )
+            start, end = self._span(key, values) if is_timed else (None, None)
         except ValueError as error:
             self._fault(key, "bad_span", f"in {self._place(place)}, {error}; its text is {text!r}", id)
             return None
@@ -211,16 +211,14 @@ class RowReader:
             if values.get(role) not in (None, "", text):
                 extra[role.removeprefix("extra_")] = values[role]
         for name, cell in record.items() if self._layout.extra else ():
-            if name not in self._used and cell != "" and (value := text_of(cell).strip()) not in ("", text):
-                name = text_of(name).removeprefix("extra.")  # as our own exports have it
-                extra[name.removeprefix("extra_") if self._names_its_fields else name] = value
+            if name not in self._used and cell != "" and (value := text_of(cell).strip()) and value != text:
+                extra[text_of(name).removeprefix("extra.").removeprefix(self._mark)] = value  # as our exports have it
         return extra
 
     def _id_from_key(self, key: str, values: dict[str, str]) -> str:
         """A key is an id too, unless it is a path."""
-        if not self._keys_are_ids or "start" in values or "/" in key or "\\" in key:
-            return ""
-        return "" if "." in key and has_audio_extension(key) else key
+        is_path = ("." in key and has_audio_extension(key)) or "/" in key or "\\" in key
+        return key if self._keys_are_ids and not is_path and "start" not in values else ""
 
     def _span(self, key: str, values: dict[str, str]) -> tuple[float | None, float | None]:
         """Raises ValueError for times that cannot be read, or are out of order."""

@@ -1,5 +1,7 @@
 """Settle what several transcripts claim about one audio file. Each field comes from the best one that has it."""
 
+from operator import attrgetter
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -11,6 +13,8 @@ from dataprep.text.languages import parse_language
 from dataprep.text.normalize import normalize_text
 
 _NO_CHANNEL = -1
+_WEAK_SPLITS = (None, *COMMON_VOICE_LEFTOVERS)
+_standing_and_content = attrgetter("trust", "distance", "channel", "doubt", "clip.text", "clip.start", "clip.channel")
 
 
 class _Place(Struct, frozen=True, order=True, gc=False):
@@ -62,9 +66,11 @@ def settle(
 
 def _repeat_one_text(claims: list[Claim]) -> bool:
     """Whether tables of equal standing give the whole recording the same text, as Common Voice's do."""
-    kinds = {(claim.trust, claim.distance, claim.channel, claim.doubt) for claim in claims}
-    contents = {(claim.clip.text, claim.clip.start, claim.clip.channel) for claim in claims}
-    return len(kinds) == 1 and len(contents) == 1 and claims[0].clip.start is None and claims[0].trust == Trust.TABLE
+    return (
+        len(set(map(_standing_and_content, claims))) == 1
+        and claims[0].clip.start is None
+        and claims[0].trust == Trust.TABLE
+    )
 
 
 def _flagged(claim: Claim, remarks: Remarks) -> PlannedClip:
@@ -191,9 +197,9 @@ def _filled_by_time(clip: PlannedClip, turns: Turns) -> PlannedClip:
     if clip.start is None or clip.end is None:
         return clip
     speaker, is_mixed = turns.speaker(clip.start, clip.end)
+    around = turns.at((clip.start + clip.end) / 2) or PlannedClip()
     if is_mixed and not clip.speaker and clip.channel is None:
         clip = clip.warned("overlapping_speech")
-    around = turns.at((clip.start + clip.end) / 2) or PlannedClip()
     if (around.start, around.end, around.clock) == (clip.start, clip.end, "samples"):
         clip = replace(clip, clock="samples")  # a recogniser wrote these subtitles too
     return _filled_from(clip, PlannedClip(speaker=speaker, split=around.split))
@@ -220,7 +226,7 @@ def _merge(audio: str, claims: list[Claim], remarks: Remarks) -> PlannedClip:
                 detail = f"{claim.origin} has {other.text!r}, but {clip.text!r} from {best.origin} was used"
                 remarks.reject(audio, "conflicting_transcript", detail, id=other.id)
                 clip = replace(clip, warnings=tuple(sorted({*clip.warnings, "conflicting_transcripts"})))
-        if len({clip.split, other.split} - {None, *COMMON_VOICE_LEFTOVERS}) > 1:
+        if clip.split != other.split and clip.split not in _WEAK_SPLITS and other.split not in _WEAK_SPLITS:
             remarks.note(
                 f"{best.origin} and {claim.origin} put the same clips in different splits; the first was followed."
             )
@@ -229,12 +235,12 @@ def _merge(audio: str, claims: list[Claim], remarks: Remarks) -> PlannedClip:
 
 
 def _filled_from(clip: PlannedClip, other: PlannedClip) -> PlannedClip:
-    splits = [split for split in (clip.split, other.split) if split]
+    yields = not clip.split or (clip.split in _WEAK_SPLITS and other.split not in _WEAK_SPLITS)
     return replace(
         clip,
         id=clip.id or other.id,
         speaker=clip.speaker or other.speaker,
-        split=min(splits, key=lambda split: split in COMMON_VOICE_LEFTOVERS, default=None),
+        split=(yields and other.split) or clip.split,
         language=clip.language or other.language,
         label=clip.label or other.label,
         extra=(other.extra or {}) | (clip.extra or {}) or None,

@@ -18,6 +18,8 @@ class Text(NamedTuple):
 
 def decode(data: bytes, encoding: str | None) -> Text:
     """`encoding` is for text that is not Unicode. Bytes that make sense both in it and as UTF-8 are a guess."""
+    if data.isascii() and b"\0" not in data:  # as most of a million short files are
+        return Text(tidy_text(data.decode()))
     name = encoding_of(data, encoding)
     if name.startswith("utf"):
         is_sure = not encoding or data.isascii() or name != "utf-8" or _is_only_utf8(data, encoding)

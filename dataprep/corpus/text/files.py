@@ -58,10 +58,11 @@ class TextFile:
         self._encoding = encoding
         self._exact = encoding if is_exact else None
         self.guessed: str | None = None  # the encoding, once a line has been read whose encoding was a guess
-        with self._open() if entry.name.endswith((".gz", ".GZ")) else source.open(entry) as file:
-            self._first_bytes = file.read(min(entry.size + 1, BLOCK_BYTES))
-            if len(self._first_bytes) > entry.size:  # it is packed, or has grown
-                self._first_bytes += file.read(BLOCK_BYTES - len(self._first_bytes))
+        if entry.name.endswith((".gz", ".GZ")):
+            with self._open() as file:
+                self._first_bytes = file.read(BLOCK_BYTES)
+        else:
+            self._first_bytes = source.read_start(entry, BLOCK_BYTES)
         self.is_long = len(self._first_bytes) == BLOCK_BYTES
         # The whole text of a short file, and about a megabyte of a long one.
         self.start = self._start_of_long_file() if self.is_long else self._decode(self._first_bytes)
