@@ -19,7 +19,7 @@ from dataprep.corpus.detect.proposals import Proposal
 from dataprep.corpus.layout import TIMES, Layout, listed
 from dataprep.corpus.paths import extension_of, folder_of, name_of, within
 from dataprep.corpus.pattern import PathPattern, literal
-from dataprep.corpus.read import Visit
+from dataprep.corpus.read import Visit, is_for_some_audio
 from dataprep.files import StrPath
 from dataprep.settings.schema import Pipeline
 from dataprep.sources.source import open_source
@@ -65,11 +65,7 @@ def find_layout(data: StrPath, pipeline: Pipeline) -> str:
         raise accounting.no_audio(data, listing)
     strays = set(findings.strays)  # a pattern may take these in: they are rejected either way
     texts = sorted(source.inner_name(name) for name in listing.texts if name not in strays)
-    pcm = [
-        known.layout
-        for known in known_by_extension()["pcm"]
-        if any(known.layout.match(n) is not None for n in listing.audio)
-    ]
+    pcm = [known.layout for known in known_by_extension()["pcm"] if is_for_some_audio(known.layout, listing)]
     # What stops a run must not come back as a layout without text.
     questions = filter(visit.detector.matters, visit.detector.questions)
     undecided = {source.inner_name(question.file) for question in questions if question.stops}
@@ -99,10 +95,8 @@ def _section(group: _Group, texts: list[str]) -> str:
     paths = sorted(group.paths)
     others = [path for path in texts if path not in group.paths]
     if "{" in str(layout.files):
-        files, exclude = (
-            listed(layout.files),
-            _cover([path for path in others if layout.match(path) is not None], paths),
-        )
+        files = listed(layout.files)
+        exclude = _cover([path for path in others if layout.match(path) is not None], paths)
     else:
         exact = _cover(paths, others)
         exclude = _cover(_fitting(_general(paths), others), paths)

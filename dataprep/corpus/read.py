@@ -203,7 +203,7 @@ class Visit:
             title = f"layout {number} ({some(listed(layout.files))})"
             if problem := self._outcomes.get(layout):
                 raise UsageError(f"{title} fits none of its files. {problem}.")
-            if layout not in self._outcomes and not _is_for_some_audio(layout, self.context.listing):
+            if layout not in self._outcomes and not is_for_some_audio(layout, self.context.listing):
                 unused.append(title)
         message = f"No file fits {some(unused)}. A pattern must match the whole path under DATA, as in docs/layouts.md."
         if unused and len(unused) == len(self.stated):
@@ -212,7 +212,7 @@ class Visit:
             self.context.findings.note(message)
 
 
-def _is_for_some_audio(layout: Layout, listing: Listing) -> bool:
+def is_for_some_audio(layout: Layout, listing: Listing) -> bool:
     paths = map(listing.source.inner_name, listing.audio if layout.is_for_audio else ())
     return any(layout.match(path) is not None for path in paths)
 

@@ -101,9 +101,8 @@ class Detector:
                     is_table = row.key and not layout.audio and layout.rank is None and not layout.words
                     return [] if is_table and self._skips_tables and not file.is_named else [Proposal(layout)]
                 keys.add(row.key)
-        if (
-            file.namesake and len(keys) == 1 and layout.format == "lines" and "audio" in layout.fields
-        ):  # it calls its recording something else
+        has_other_name = file.namesake and len(keys) == 1  # for its own recording
+        if has_other_name and layout.format == "lines" and "audio" in layout.fields:
             return [Proposal(replace(layout, fields={k: v for k, v in layout.fields.items() if k != "audio"}))]
         return [Proposal(layout)] if file.extension == "stm" else None
 

@@ -71,7 +71,6 @@ def _split_of(folder: str, listing: Listing) -> tuple[str, str] | None:
         return split, "*"
     archive = next(filter(is_archive, parts), None)
     if archive and (split := split_of_archive(archive, is_data=False)):
-        return split, "**/" + re.sub(
-            r"\d{4,}(-of-[^.]*)?|\d+(?=\.[a-z])(?<!clean.\d\d\d)", "*", literal(archive)
-        ) + "/*"
+        shards = re.sub(r"\d{4,}(-of-[^.]*)?|\d+(?=\.[a-z])(?<!clean.\d\d\d)", "*", literal(archive))
+        return split, f"**/{shards}/*"
     return None

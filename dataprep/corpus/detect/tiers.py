@@ -56,9 +56,8 @@ def with_chosen_tiers(file: CorpusFile, layouts: list[Layout]) -> list[Layout]:
     for row in (row for layout in layouts for row in FileReader(file, layout).said()):
         clip = row.clip
         if clip.text and clip.start is not None and clip.end is not None:
-            tiers.setdefault(row.tier, _Tier(row.tier, clip.speaker)).cues.append(
-                _Label(clip.start, clip.end, clip.text)
-            )
+            tier = tiers.setdefault(row.tier, _Tier(row.tier, clip.speaker))
+            tier.cues.append(_Label(clip.start, clip.end, clip.text))
     speech = [tier for tier in tiers.values() if not tier.name_words & _OTHER_NAMES and not _doubt_about_labels(tier)]
     utterances = [tier for tier in speech if not _are_running_words(tier)]
     chosen = _without_copies(utterances or speech)
@@ -100,12 +99,8 @@ def _doubt_about_labels(tier: _Tier) -> Doubt | None:
         return PHONES
     if _are_single_words(cues):
         are_brief = len(cues) > 2 and _median_seconds(cues) < _LONGEST_PHONE and median(map(len, texts)) <= 2
-        if (
-            are_phones(texts)
-            or are_phones_after_silence(texts)
-            or (are_brief and not unspaced_letters("".join(texts)))
-            or tier.name_words & _PHONE_NAMES
-        ):
+        look_so = are_phones(texts) or are_phones_after_silence(texts) or tier.name_words & _PHONE_NAMES
+        if look_so or (are_brief and not unspaced_letters("".join(texts))):
             return PHONES
     if are_class_names(texts) or set(texts) <= {"speech", "sounding", "silent"}:
         return CLASS_NAMES

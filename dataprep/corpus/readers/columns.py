@@ -63,9 +63,7 @@ class NamedRows:
         """Or a comment, or a rule under a header."""
         if not isinstance(row, list):
             return False
-        is_comment = bool(row and self._layout.comment) and row[0].lstrip().startswith(
-            tuple(listed(self._layout.comment))
-        )
+        is_comment = "".join(row[:1]).lstrip().startswith(tuple(listed(self._layout.comment)))
         return is_comment or not "".join(row).strip(" \t\u00a0-:")
 
     def key(self, column: Column) -> str | None:
@@ -94,7 +92,7 @@ class NamedRows:
             if not isinstance(row, list):
                 yield place, row
                 continue
-            if not (row and row[0][:1].isalnum() and not layout.comment) and self._is_blank(row):
+            if (layout.comment or not row or not row[0][:1].isalnum()) and self._is_blank(row):
                 continue
             cells = row
             if len(row) != len(keys):
@@ -102,9 +100,7 @@ class NamedRows:
                 if layout.lenient:
                     cells = mended(row, len(keys), layout.delimiter, text, has_header=layout.header)
             if len(cells) != len(keys):
-                yield (
-                    place,
-                    Broken((layout.delimiter or ", ").join(row), cause=f"has {len(cells)} cells, not {len(keys)}"),
-                )
+                cause = f"has {len(cells)} cells, not {len(keys)}"
+                yield place, Broken((layout.delimiter or ", ").join(row), cause=cause)
             elif not self._header or cells[0].strip() != self._header[0] or header_names(cells) != self._header:
                 yield place, dict(zip(keys, cells))  # noqa: B905, as `strict` is slow and the lengths are equal

@@ -104,8 +104,9 @@ class KaldiFolder:
         side = times[2] if len(times) > 2 else self.sides.get(recording)
         speaker, language = (found[name][-1] if found[name] else None for name in ("utt2spk", "utt2lang"))
         clip = PlannedClip(
-            id,
-            *span,
+            id=id,
+            start=span[0],
+            end=span[1],
             speaker=self.values.get("speaker", None if speaker == id else speaker),  # Kaldi's way to say unknown
             split=self.values.get("split", "").lower() or None,
             language=self.values.get("language", language),

@@ -49,12 +49,14 @@ def choose_columns(
         _guess_split(columns, values)
     if "start" not in roles:
         _guess_times(columns, values)
-    if "text" not in roles and "start" not in roles:
-        _find_paths_to_text(columns, values)
+    paths = [column for column, cells in enumerate(values) if column != roles["audio"] and _are_paths_to_text(cells)]
+    if paths and "text" not in roles and "start" not in roles:
+        roles["text_file"] = paths[0]
     if not roles.keys() & {"text", "text_file"} and not columns.text_candidates:
         guess_text(table, columns, values)
     if table.is_json and "text" in roles and "start" not in roles and "text" not in columns.chosen:
-        columns.doubt = columns.doubt or _doubt_about_json_key(columns.names[roles["text"]])
+        is_vague = plain(columns.names[roles["text"]].rpartition(".")[2]) in ("prompt", "caption")
+        columns.doubt = columns.doubt or (Doubt("a prompt or a description") if is_vague else None)
     use_times = settings.use_times and not table.holds_its_audio
     if not use_times or "start" not in roles or table.known.fields.get("start") == "":
         roles.pop("start", None)
@@ -65,53 +67,27 @@ def choose_columns(
     return columns
 
 
-def _doubt_about_json_key(name: str) -> Doubt | None:
-    """Programs that make or describe sound write these keys too."""
-    is_vague = plain(name.rpartition(".")[2]) in ("prompt", "caption")
-    return Doubt("a prompt or a description") if is_vague else None
-
-
 def _assign_by_name(columns: Columns, settings: TranscriptSettings) -> None:
     meanings = [(meaning, column) for column, name in enumerate(columns.names) if (meaning := understand(name))]
     meanings.sort(key=lambda pair: pair[0].rank)
     for meaning, column in meanings:
         columns.roles.setdefault(meaning.role, column)
-    chosen = _chosen_by_user(columns, settings)
+    # A setting holds for the tables that have such a column, since DATA may hold several kinds.
+    wanted = {role: find_column(columns.names, getattr(settings, f"{role}_column")) for role in SETTABLE_ROLES}
+    chosen = {role: column for role, column in wanted.items() if column is not None}
     columns.roles.update(chosen)
     columns.chosen = set(chosen)
     texts = [column for meaning, column in meanings if meaning.role == "text"]
     if len(texts) > 1 and "text" not in chosen and not role_of_name(columns.names[texts[0]], exact=True):
         columns.text_candidates = texts
         del columns.roles["text"]
-    _take_offset_as_end(columns)
+    offsets = [column for column, name in enumerate(columns.names) if "offset" in plain(name)]
+    if offsets and "start" in columns.roles and "onset" in plain(columns.names[columns.roles["start"]]):
+        columns.roles.setdefault("end", offsets[0])  # without an onset, an offset is where a segment starts
 
 
-def _take_offset_as_end(columns: Columns) -> None:
-    """An offset is where a segment starts, unless there is an onset too."""
-    roles = columns.roles
-    if "start" not in roles or "end" in roles:
-        return
-    for column, name in enumerate(columns.names):
-        if "offset" in plain(name) and "onset" in plain(columns.names[roles["start"]]):
-            roles["end"] = column
-            return
-
-
-def _find_paths_to_text(columns: Columns, values: list[Values]) -> None:
-    for column, cells in enumerate(values):
-        if (
-            column != columns.roles["audio"]
-            and any(cells)
-            and all(extension_of(cell) in SIDECARS for cell in cells if cell)
-        ):
-            columns.roles["text_file"] = column
-            return
-
-
-def _chosen_by_user(columns: Columns, settings: TranscriptSettings) -> dict[str, int]:
-    """A setting holds for the tables that have such a column, since DATA may hold several kinds."""
-    wanted = {role: find_column(columns.names, getattr(settings, f"{role}_column")) for role in SETTABLE_ROLES}
-    return {role: column for role, column in wanted.items() if column is not None}
+def _are_paths_to_text(cells: Values) -> bool:
+    return any(cells) and all(extension_of(cell) in SIDECARS for cell in cells if cell)
 
 
 def _audio_column(columns: Columns, values: list[Values], names_audio: NamesAudio) -> int | None:
@@ -120,23 +96,16 @@ def _audio_column(columns: Columns, values: list[Values], names_audio: NamesAudi
     if not most:
         return None
 
-    def has_file_names(column: int) -> bool:
-        return any(map(has_audio_extension, values[column]))
+    def merits(column: int) -> tuple[bool, ...]:
+        """It has files' names, is named for audio, is named for ids, or at least is no count."""
+        role, cells = role_of_name(columns.names[column]), values[column]
+        is_no_count = role is None and not all(map(is_number, cells))
+        return any(map(has_audio_extension, cells)), columns.roles.get("audio") == column, role == "id", is_no_count
 
-    def is_named_for_audio(column: int) -> bool:
-        return columns.roles.get("audio") == column
-
-    def is_named_for_ids(column: int) -> bool:
-        return role_of_name(columns.names[column]) == "id"
-
-    def is_no_count(column: int) -> bool:
-        return role_of_name(columns.names[column]) is None and not all(map(is_number, values[column]))
-
-    best = [column for column, found in enumerate(matches) if found * 2 > most]
-    for preference in (has_file_names, is_named_for_audio, is_named_for_ids, is_no_count):
-        best = list(filter(preference, best)) or best
+    matching = {column: merits(column) for column, found in enumerate(matches) if found * 2 > most}
+    best = [column for column in matching if matching[column] == max(matching.values())]
     differ = len({values[column] for column in best}) > 1
-    if differ and (columns.has_header or has_file_names(best[0])):
+    if differ and (columns.has_header or any(map(has_audio_extension, values[best[0]]))):
         columns.audio_candidates = best
     return best[0]
 
@@ -151,7 +120,8 @@ def _drop_misleading_names(columns: Columns, values: list[Values]) -> None:
         if role == "audio" or role in columns.chosen:
             continue
         if role == "id":
-            is_misleading = _are_no_ids(values[column])
+            cells = values[column]  # row numbers are no ids, and nor are the repeating ids of something else
+            is_misleading = len(set(cells)) < len(cells) or all(map(str.isdigit, cells))
         elif column == roles["audio"] or any(roles[chosen] == column for chosen in columns.chosen if chosen in roles):
             is_misleading = True
         elif role == "start":
@@ -167,16 +137,10 @@ def _drop_misleading_names(columns: Columns, values: list[Values]) -> None:
 def _holds_no_speech(columns: Columns, column: int, cells: Values) -> bool:
     """A column named `text` may hold paths, or the words' times as JSON."""
     doubt = doubt_about_column(cells)
-    are_paths_to_text = all(extension_of(cell) in SIDECARS for cell in cells if cell) and any(cells)
-    if doubt is None or not doubt.is_certain or ("text" in columns.chosen and not are_paths_to_text):
+    if doubt is None or not doubt.is_certain or ("text" in columns.chosen and not _are_paths_to_text(cells)):
         return False
     columns.not_speech = column, doubt
     return True
-
-
-def _are_no_ids(cells: Values) -> bool:
-    """Row numbers are no ids, and nor are the repeating ids of something else."""
-    return len(set(cells)) < len(cells) or all(map(str.isdigit, cells))
 
 
 def _are_no_times(name: str, cells: Values) -> bool:
@@ -190,12 +154,8 @@ def _are_no_times(name: str, cells: Values) -> bool:
 def _guess_split(columns: Columns, values: list[Values]) -> None:
     """Look for a column that only says `train`, `test` and the like. One of them alone could be a spoken word."""
     for column, cells in enumerate(values):
-        is_free = column not in columns.roles.values()
-        if (
-            is_free
-            and all(SPLIT_FOLDER.fullmatch(cell.lower()) for cell in cells)
-            and (len(values) > 2 or len(set(cells)) > 1)
-        ):
+        are_splits = all(SPLIT_FOLDER.fullmatch(cell.lower()) for cell in cells)
+        if are_splits and column not in columns.roles.values() and (len(values) > 2 or len(set(cells)) > 1):
             columns.roles["split"] = column
             return
 

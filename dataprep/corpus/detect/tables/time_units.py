@@ -18,11 +18,8 @@ _SLOWEST_CHARACTER = 2
 def are_no_seconds(columns: Columns, sample: Sequence[Cells]) -> bool:
     if "start" not in columns.roles or columns.stated_unit("start"):
         return False
-    is_counted = _COUNTED.search(plain(columns.names[columns.roles["start"]]))
-    return bool(is_counted) or _too_long_for_their_text(columns, sample)
-
-
-def _too_long_for_their_text(columns: Columns, sample: Sequence[Cells]) -> bool:
+    if _COUNTED.search(plain(columns.names[columns.roles["start"]])):
+        return True
     last = "end" if "end" in columns.roles else "duration"
     if not {last, "text"} <= columns.roles.keys():
         return False
