@@ -10,9 +10,10 @@ class DataprepError(Exception):
 
     Example:
         >>> try:
-        ...     dataprep.prepare("recordings", "prepared")
+        ...     dataprep.prepare("nowhere", "out")
         ... except dataprep.DataprepError as error:
         ...     print(error)
+        nowhere does not exist. Name the folder or archive that holds the recordings.
     """
 
     exit_status = 1

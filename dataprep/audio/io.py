@@ -57,7 +57,7 @@ def save_audio(path: StrPath, samples: Any, rate: int) -> None:
         rate: Samples a second.
 
     Example:
-        >>> save_audio("silence.flac", np.zeros(16000), rate=16000)  # doctest: +SKIP
+        >>> save_audio("silence.flac", np.zeros(16000), rate=16000)
     """
     path = Path(path)
     format = path.suffix.lower().removeprefix(".")

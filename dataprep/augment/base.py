@@ -35,7 +35,8 @@ class AudioAugmentation(ChangesAudio):
             seed: The same seed gives the same change. By default it is drawn from torch's generator.
 
         Example:
-            slower = augment.Speed(0.9)(dataset[0]["audio"])
+            >>> augment.Speed(0.8)(torch.zeros(1, 16000)).shape
+            torch.Size([1, 20000])
         """
         samples = _checked_copy(audio)
         changed = self.change(np.atleast_2d(samples), sample_rate, generator_for(seed))

@@ -25,7 +25,7 @@ class SpecAugment(MasksFeatures):
         p: The probability that a clip is changed.
 
     Example:
-        loader = dataprep.make_loader("prepared", features="log_mel", augment=[augment.SpecAugment()])
+        >>> loader = dataprep.make_loader("prepared", features="log_mel", augment=[augment.SpecAugment()])
     """
 
     def __init__(
@@ -58,7 +58,7 @@ class SpecAugment(MasksFeatures):
             seed: The same seed gives the same masks. By default it is drawn from torch's generator.
 
         Example:
-            masked = augment.SpecAugment()(batch["features"], batch["feature_lengths"])
+            >>> masked = augment.SpecAugment()(batch["features"], batch["feature_lengths"])
         """
         masked = torch.as_tensor(features).clone()
         clips = masked[None] if masked.ndim <= 2 else masked

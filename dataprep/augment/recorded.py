@@ -64,7 +64,7 @@ class Noise(AudioAugmentation):
         p: The probability that a clip is changed.
 
     Example:
-        noisy = augment.Noise("prepared-noise", snr=(5, 20))(audio, sample_rate=16000)
+        >>> noisy = augment.Noise("prepared-noise", snr=(5, 20))(audio, sample_rate=16000)
     """
 
     def __init__(self, data: Data, snr: Range = (5, 20), *, p: float = 1.0) -> None:
@@ -91,7 +91,7 @@ class Reverb(AudioAugmentation):
         p: The probability that a clip is changed.
 
     Example:
-        in_a_room = augment.Reverb("prepared-rooms")(audio, sample_rate=16000)
+        >>> in_a_room = augment.Reverb("prepared-rooms")(audio, sample_rate=16000)
     """
 
     def __init__(self, data: Data, *, p: float = 1.0) -> None:

@@ -22,7 +22,7 @@ class Speed(AudioAugmentation):
         p: The probability that a clip is given a factor at all.
 
     Example:
-        loader = dataprep.make_loader("prepared", batch_seconds=200, augment=[augment.Speed(0.9, 1.0, 1.1)])
+        >>> loader = dataprep.make_loader("prepared", batch_seconds=200, augment=[augment.Speed(0.9, 1.0, 1.1)])
     """
 
     def __init__(self, *factors: float, p: float = 1.0) -> None:
@@ -49,7 +49,7 @@ class Gain(AudioAugmentation):
         p: The probability that a clip is changed.
 
     Example:
-        quieter = augment.Gain(db=-6)(audio)
+        >>> quieter = augment.Gain(db=-6)(audio)
     """
 
     def __init__(self, db: Range = (-6, 6), *, p: float = 1.0) -> None:

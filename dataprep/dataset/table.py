@@ -22,7 +22,8 @@ def read_manifest(path: StrPath) -> pd.DataFrame:
 
     Example:
         >>> table = dataprep.read_manifest("prepared")
-        >>> table.groupby("speaker").duration.sum()
+        >>> table.groupby("split").size().to_dict()
+        {'dev': 3, 'test': 3, 'train': 6}
     """
     manifest = find_manifest(path)
     warn_if_changed(manifest)

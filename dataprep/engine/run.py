@@ -72,9 +72,9 @@ def prepare(
         DataprepError: Wherever the command would fail.
 
     Example:
-        >>> summary = dataprep.prepare("recordings", "prepared", "asr", settings={"select.max_duration": 20})
+        >>> summary = dataprep.prepare("recordings", "short", "asr", settings={"select.max_duration": 3})
         >>> summary.clips, summary.rejected
-        (566, {'too_long': 2})
+        (10, {'too_long': 2})
     """
     flags = shortcut_settings(
         sample_rate=sample_rate,

@@ -28,7 +28,10 @@ def collate(items: Sequence[dict[str, Any]], pad_multiple: int = 1, *, fields: s
         and the lists `id`, `text`, `raw_text`, `speaker` and `language`.
 
     Example:
-        loader = DataLoader(dataprep.AudioDataset("prepared"), batch_size=8, collate_fn=dataprep.collate)
+        >>> dataset = dataprep.AudioDataset("prepared")
+        >>> loader = torch.utils.data.DataLoader(dataset, batch_size=8, collate_fn=dataprep.collate)
+        >>> [len(batch["audio"]) for batch in loader]
+        [8, 4]
     """
     _check_items(items)
     first = items[0]["audio"]

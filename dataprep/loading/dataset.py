@@ -45,8 +45,9 @@ class AudioDataset(Dataset[Item]):
         query: Keep only rows that meet this condition, such as "snr > 20". A pandas expression works too.
 
     Example:
-        dataset = dataprep.AudioDataset("prepared", split="train", max_duration=10)
-        print(len(dataset), dataset[0]["text"], dataset[0]["audio"].shape)
+        >>> dataset = dataprep.AudioDataset("prepared", split="train", max_duration=10)
+        >>> len(dataset), dataset[0]["audio"].ndim
+        (6, 2)
     """
 
     # Methods with an underscore are for the rest of dataprep: they are no part of the public interface.

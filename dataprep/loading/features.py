@@ -19,7 +19,7 @@ class STFT(nn.Module):
         hop_length: The samples from one frame to the next.
 
     Example:
-        spectra, frames = dataprep.STFT(n_fft=512, hop_length=128)(batch["audio"], batch["lengths"])
+        >>> spectra, frames = dataprep.STFT(n_fft=512, hop_length=128)(batch["audio"], batch["lengths"])
     """
 
     window: Tensor
@@ -64,7 +64,7 @@ class LogMel(nn.Module):
         hop_length: The samples from one frame to the next. By default, 10 ms.
 
     Example:
-        mels, frames = dataprep.LogMel(16000, n_mels=80)(batch["audio"], batch["lengths"])
+        >>> mels, frames = dataprep.LogMel(16000, n_mels=80)(batch["audio"], batch["lengths"])
     """
 
     def __init__(

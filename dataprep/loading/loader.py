@@ -42,10 +42,11 @@ class AudioLoader(DataLoader[Item]):
             epoch: Counted from 0. After `load_state_dict`, naming the saved epoch keeps the saved place.
 
         Example:
-            for epoch in range(loader.epoch, 10):
-                loader.set_epoch(epoch)
-                for batch in loader:
-                    ...
+            >>> for epoch in range(loader.epoch, 3):
+            ...     loader.set_epoch(epoch)
+            ...     batches = list(loader)
+            >>> loader.epoch
+            3
         """
         self._schedule.set_epoch(epoch)
 
@@ -53,7 +54,7 @@ class AudioLoader(DataLoader[Item]):
         """Return the place after the last batch that you took, however many were read ahead. It suits every rank.
 
         Example:
-            torch.save({"model": model.state_dict(), "loader": loader.state_dict()}, "run.pt")
+            >>> torch.save({"model": model.state_dict(), "loader": loader.state_dict()}, "run.pt")
         """
         return self._schedule.state()
 
@@ -64,7 +65,8 @@ class AudioLoader(DataLoader[Item]):
             state: From `state_dict` of a loader with the same data, batching and number of ranks.
 
         Example:
-            loader.load_state_dict(torch.load("run.pt")["loader"])
+            >>> torch.save({"loader": loader.state_dict()}, "run.pt")
+            >>> loader.load_state_dict(torch.load("run.pt")["loader"])
         """
         self._schedule.load_state(state)
 

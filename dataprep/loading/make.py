@@ -96,9 +96,10 @@ def make_loader(
         **options: These go to DataLoader: `num_workers`, `pin_memory`, `collate_fn`, `drop_last` and so on.
 
     Example:
-        loader = dataprep.make_loader("prepared", split="train", batch_seconds=200, features="log_mel")
-        for batch in loader:
-            print(batch["features"].shape, batch["text"])
+        >>> loader = dataprep.make_loader("prepared", split="train", batch_seconds=200, features="log_mel")
+        >>> for batch in loader:
+        ...     print(len(batch["text"]), "clips with", batch["features"].shape[1], "mels")
+        6 clips with 80 mels
     """
     arguments.check_options(options)
     batch_size = arguments.whole_number("batch_size", batch_size, least=1)

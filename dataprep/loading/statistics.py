@@ -32,8 +32,8 @@ def feature_stats(loader: Iterable[Batch], *, max_batches: int | None = None) ->
         Two float32 tensors with the shape of one frame, such as (80,) for log-mel features.
 
     Example:
-        mean, deviation = dataprep.feature_stats(loader)
-        normalized = (batch["features"] - mean[:, None]) / deviation[:, None]
+        >>> mean, deviation = dataprep.feature_stats(loader)
+        >>> normalized = (batch["features"] - mean[:, None]) / deviation[:, None]
     """
     is_ours = isinstance(getattr(loader, "dataset", None), Batches)
     batches = _first_epoch_without_masks(loader) if is_ours else loader

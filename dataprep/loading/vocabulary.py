@@ -24,9 +24,9 @@ class Vocabulary:
         characters: Each character once, in the order of their ids.
 
     Example:
-        vocabulary = dataprep.Vocabulary("abc ")
-        assert vocabulary("a cab") == [3, 6, 5, 3, 4]
-        assert vocabulary.decode([3, 6, 5, 3, 4]) == "a cab"
+        >>> vocabulary = dataprep.Vocabulary("abc ")
+        >>> vocabulary("a cab")
+        [3, 6, 5, 3, 4]
     """
 
     blank_id = 0  # the default of torch.nn.CTCLoss
@@ -52,7 +52,7 @@ class Vocabulary:
             split: Look only at this split, or these splits.
 
         Example:
-            vocabulary = dataprep.Vocabulary.from_dataset("prepared", split="train")
+            >>> vocabulary = dataprep.Vocabulary.from_dataset("prepared", split="train")
         """
         datasets = open_datasets(data, split=split)
         characters: set[str] = set()
@@ -76,7 +76,8 @@ class Vocabulary:
             ctc: First merge each run of equal ids, as a CTC model's best id for each frame needs.
 
         Example:
-            heard = vocabulary.decode(scores[0, : frames[0]].argmax(dim=-1), ctc=True)
+            >>> dataprep.Vocabulary("ab").decode([3, 3, 0, 3, 4, 4], ctc=True)
+            'aab'
         """
         numbers = ids.tolist() if hasattr(ids, "tolist") else list(ids)
         if ctc:
@@ -96,7 +97,7 @@ class Vocabulary:
             path: The file to write or replace.
 
         Example:
-            vocabulary.save("run/vocabulary.json")
+            >>> dataprep.Vocabulary("abc").save("run/vocabulary.json")
         """
         path = Path(path)
         stored = {"format_version": _FORMAT_VERSION, "characters": self.characters}
@@ -112,7 +113,9 @@ class Vocabulary:
             path: A file that `save` wrote.
 
         Example:
-            vocabulary = dataprep.Vocabulary.load("run/vocabulary.json")
+            >>> dataprep.Vocabulary("abc").save("run/vocabulary.json")
+            >>> dataprep.Vocabulary.load("run/vocabulary.json")
+            Vocabulary('abc')
         """
         try:
             stored = json.loads(Path(path).read_bytes())

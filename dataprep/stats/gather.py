@@ -88,7 +88,7 @@ def gather_stats(out: StrPath) -> Stats:
     """Count the dataset in the folder `out`, or the rows of a manifest file. No audio is read.
 
     >>> gather_stats("prepared").splits["train"].clips
-    12
+    6
     """
     manifest = find_manifest(out)
     warn_if_changed(manifest)

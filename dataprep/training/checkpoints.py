@@ -31,7 +31,7 @@ def save_checkpoint(path: StrPath, /, step: int = 0, **parts: Stateful) -> None:
         **parts: Anything with a `state_dict`, such as models, optimizers and loaders, under names of your choice.
 
     Example:
-        training.save_checkpoint("run.pt", step=100, model=model, optimizer=optimizer, loader=loader)
+        >>> training.save_checkpoint("run.pt", step=100, model=model, optimizer=optimizer, loader=loader)
     """
     for name, part in parts.items():
         if not hasattr(part, "state_dict"):
@@ -63,7 +63,9 @@ def load_checkpoint(path: StrPath, /, **parts: Stateful) -> int:
         **parts: The objects to restore, under the names that they were saved with. The file may hold more parts.
 
     Example:
-        step = training.load_checkpoint("run.pt", model=model, optimizer=optimizer, loader=loader)
+        >>> training.save_checkpoint("run.pt", step=100, model=model, optimizer=optimizer, loader=loader)
+        >>> training.load_checkpoint("run.pt", model=model, optimizer=optimizer, loader=loader)
+        100
     """
     checkpoint = _read_checkpoint(path)
     states = checkpoint["parts"]

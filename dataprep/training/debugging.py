@@ -14,7 +14,7 @@ def wait_for_debugger(port: int = 5678, host: str = "127.0.0.1") -> None:
         host: Whoever connects can run any code as you, so keep to loopback and reach it through an SSH tunnel.
 
     Example:
-        training.wait_for_debugger(port=5678)
+        >>> training.wait_for_debugger(port=5678)  # doctest: +SKIP
     """
     try:
         import debugpy

@@ -44,8 +44,8 @@ def grad_norm(model: nn.Module | Iterable[Tensor], p: float = 2) -> float:
         p: The order of the norm.
 
     Example:
-        loss.backward()
-        print(training.grad_norm(model))
+        >>> model(audio).mean().backward()
+        >>> norm = training.grad_norm(model)
     """
     gradients = [parameter.grad for parameter in _parameters(model) if parameter.grad is not None]
     return _total_norm(gradients, float(p))
@@ -60,8 +60,9 @@ def grad_norms(model: nn.Module, p: float = 2, per_element: bool = False) -> dic
         per_element: Divide each norm by the parameter's number of elements.
 
     Example:
-        norms = training.grad_norms(model)
-        print(max(norms, key=norms.get))
+        >>> model(audio).mean().backward()
+        >>> list(training.grad_norms(model))
+        ['encoder.weight', 'encoder.bias', 'decoder.weight', 'decoder.bias']
     """
     norms = {}
     for name, parameter in model.named_parameters():
@@ -92,9 +93,10 @@ def retain_grads(model: nn.Module) -> Iterator[dict[str, Tensor]]:
         model: If one of its modules returns several tensors, the first that needs a gradient is kept.
 
     Example:
-        with training.retain_grads(model) as outputs:
-            model(audio).sum().backward()
-        print(outputs["encoder"].grad)
+        >>> with training.retain_grads(model) as outputs:
+        ...     model(audio).sum().backward()
+        >>> outputs["encoder"].grad.shape == outputs["encoder"].shape
+        True
     """
     outputs: dict[str, Tensor] = {}
     names = {module: name for name, module in model.named_modules()}
@@ -129,9 +131,10 @@ def clip_gradients(
         infinite, even an excluded one. No gradient is changed then.
 
     Example:
-        norm, skip = training.clip_gradients(model, max_norm=1.0)
-        if not skip:
-            optimizer.step()
+        >>> model(audio).mean().backward()
+        >>> norm, skip = training.clip_gradients(model, max_norm=1.0)
+        >>> if not skip:
+        ...     optimizer.step()
     """
     if not max_norm > 0:
         raise ValueError(f"max_norm must be above 0, not {max_norm}. Use math.inf to measure without clipping.")
@@ -168,7 +171,9 @@ def discriminator_weights(
         alpha: How fast a weight grows with the difference.
 
     Example:
-        weights = training.discriminator_weights(discriminators(audio), discriminators(decoded), alpha=0.1)
+        >>> real, generated = [[torch.ones(2)]], [[torch.zeros(2)]]  # each discriminator's outputs, the scores last
+        >>> training.discriminator_weights(real, generated, alpha=0.1)
+        [tensor([1.1052, 1.1052])]
     """
     weights = []
     for real_outputs, generated_outputs in zip(real, generated, strict=True):

@@ -21,9 +21,10 @@ class History:
         path: The file is read if it exists, and saved on each `add`.
 
     Example:
-        history = training.History("run/history.json")
-        history.add(0, {"loss": 2.5})
-        print(history.to_pandas())
+        >>> history = training.History("run/history.json")
+        >>> history.add(0, {"loss": 2.5})
+        >>> 0 in training.History("run/history.json")
+        True
     """
 
     def __init__(self, path: StrPath) -> None:
@@ -59,7 +60,8 @@ class History:
             activations: What `ActivationStats.collect` returned.
 
         Example:
-            history.add(epoch, {"loss": loss}, activations.collect())
+            >>> history = training.History("run/history.json")
+            >>> history.add(0, {"loss": torch.tensor(2.5)}, {"encoder": {"mean": 0.02, "std": 0.87}})
         """
         if epoch in self:
             raise ValueError(f"{self._path} already has epoch {epoch}. After resuming, check `epoch in history` first.")
@@ -76,7 +78,10 @@ class History:
         """Return one row for each epoch, with a column for each loss and for each `module/mean` and `module/std`.
 
         Example:
-            history.to_pandas()["loss"].plot()
+            >>> history = training.History("run/history.json")
+            >>> history.add(0, {"loss": 2.5})
+            >>> history.to_pandas()["loss"].tolist()
+            [2.5]
         """
         rows = {}
         for record in self._epochs:

@@ -23,7 +23,8 @@ def count_parameters(model: nn.Module, trainable_only: bool = False) -> int:
         trainable_only: Leave out the frozen parameters.
 
     Example:
-        print(training.count_parameters(model, trainable_only=True))
+        >>> training.count_parameters(torch.nn.Linear(3, 2), trainable_only=True)
+        8
     """
     return sum(parameter.numel() for parameter in model.parameters() if parameter.requires_grad or not trainable_only)
 
@@ -39,7 +40,8 @@ def parameter_table(model: nn.Module, depth: int | None = 1) -> pd.DataFrame:
             its name, shape and size, and whether it is trainable.
 
     Example:
-        print(training.parameter_table(model, depth=2))
+        >>> list(training.parameter_table(model).columns)
+        ['module', 'total', 'trainable', 'frozen']
     """
     if depth is None:
         tensors = [
@@ -66,7 +68,7 @@ def freeze(model: nn.Module) -> None:
         model: A model, or a part of one.
 
     Example:
-        training.freeze(model.encoder)
+        >>> training.freeze(model.encoder)
     """
     model.requires_grad_(False)
     model.zero_grad(set_to_none=True)
@@ -79,7 +81,7 @@ def unfreeze(model: nn.Module) -> None:
         model: A model, or a part of one. Its integer parameters stay frozen.
 
     Example:
-        training.unfreeze(model.encoder)
+        >>> training.unfreeze(model.encoder)
     """
     for parameter in model.parameters():
         parameter.requires_grad_(parameter.is_floating_point() or parameter.is_complex())
@@ -93,7 +95,9 @@ def remove_weight_norm(model: nn.Module) -> int:
         model: It is changed in place, its root included. It may use PyTorch's old hook or the parametrization.
 
     Example:
-        training.remove_weight_norm(vocoder)
+        >>> vocoder = torch.nn.utils.parametrizations.weight_norm(torch.nn.Conv1d(1, 4, 3))
+        >>> training.remove_weight_norm(vocoder)
+        1
     """
     removed = 0
     for name, module in list(model.named_modules()):
@@ -145,7 +149,7 @@ def weight_decay_groups(
         skip: More modules, tensors or names that get no decay.
 
     Example:
-        optimizer = torch.optim.AdamW(training.weight_decay_groups(model, 0.01), lr=1e-3)
+        >>> optimizer = torch.optim.AdamW(training.weight_decay_groups(model, 0.01), lr=1e-3)
     """
     exempt_modules = [module for module in model.modules() if isinstance(module, _WITHOUT_DECAY)]
     exempt = parameters_of(skip, model) | parameters_of(exempt_modules, model)

@@ -16,7 +16,8 @@ def noam_rate(lr: float, step: int, warmup_steps: int) -> float:
         warmup_steps: The step at which the rate is highest.
 
     Example:
-        assert training.noam_rate(1.0, step=16, warmup_steps=4) == 0.5
+        >>> training.noam_rate(1.0, step=16, warmup_steps=4)
+        0.5
     """
     if warmup_steps <= 0:
         raise ValueError(f"warmup_steps must be above 0, not {warmup_steps}")
@@ -33,7 +34,7 @@ class NoamLR(LRScheduler):
         last_epoch: The last step that was taken, as in PyTorch's schedulers.
 
     Example:
-        schedule = training.NoamLR(optimizer, warmup_steps=4000)
+        >>> schedule = training.NoamLR(optimizer, warmup_steps=4000)
     """
 
     def __init__(self, optimizer: Optimizer, warmup_steps: int, last_epoch: int = -1) -> None:
@@ -54,7 +55,8 @@ def gradual_schedule(step: int, stages: Sequence[Sequence[int]], world_size: int
         world_size: The number of ranks. A row has started once `step * world_size` reaches its start.
 
     Example:
-        assert training.gradual_schedule(1500, [(0, 7, 64), (1000, 5, 32)]) == (5, 32)
+        >>> training.gradual_schedule(1500, [(0, 7, 64), (1000, 5, 32)])
+        (5, 32)
     """
     begun = [stage for stage in stages if stage[0] <= step * world_size]
     if not begun:

@@ -29,9 +29,10 @@ class ActivationStats:
         modules: The modules to watch, by type or by the end of their name. By default, all that have no submodules.
 
     Example:
-        with training.ActivationStats(model, ["encoder", torch.nn.Conv1d]) as activations:
-            model(audio)
-        print(activations.collect()["encoder"]["std"])
+        >>> with training.ActivationStats(model, ["encoder", torch.nn.Conv1d]) as activations:
+        ...     output = model(audio)
+        >>> list(activations.collect())
+        ['encoder', 'decoder']
     """
 
     def __init__(self, model: nn.Module, modules: Choice | Iterable[Choice] | None = None) -> None:
@@ -65,7 +66,10 @@ class ActivationStats:
         """Return each module's mean and standard deviation over its outputs since the last call, and start afresh.
 
         Example:
-            activations.collect()  # {"encoder": {"mean": 0.02, "std": 0.87}}
+            >>> with training.ActivationStats(model, "encoder") as activations:
+            ...     output = model(audio)
+            >>> list(activations.collect()["encoder"])
+            ['mean', 'std']
         """
         statistics = {
             name: {"mean": float(moments.mean), "std": float(moments.variance.sqrt())}
