@@ -93,10 +93,10 @@ def _with_sovits_language(job: Job, split: str) -> Iterator[tuple[Row, str]]:
         elif row.language:
             job.leave_out(row, f"GPT-SoVITS knows only zh, ja, en, ko and yue, not {row.language}")
         elif is_latin(job.text(row)):
-            job.warn("without a language, written as English. Say which with `--set text.language=CODE`")
+            job.warn("without a language, written as English. Say which in `text.language`")
             yield row, "en"
         else:
-            job.leave_out(row, "GPT-SoVITS needs the language. Prepare with `--set text.language=CODE`")
+            job.leave_out(row, "GPT-SoVITS needs the language. Set `text.language` to its code")
 
 
 def _sovits_language(language: str) -> str | None:
