@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dataprep.dataset.codes import WARNINGS
 from dataprep.dataset.manifest import RejectedClip, Row
 from dataprep.publish.select import Selection
 from dataprep.report.remedies import NARROW, is_narrow
@@ -128,4 +129,6 @@ def count_rejected(pipeline: Pipeline, selection: Selection, block: Block) -> Ce
 
 
 def _flaws(row: Row) -> tuple[str, ...]:
-    return (*row.warnings, NARROW) if is_narrow(row) else tuple(row.warnings)
+    """A user's pass may invent a warning for each clip, and no setting can name those."""
+    warnings = tuple(filter(WARNINGS.__contains__, row.warnings))
+    return (*warnings, NARROW) if is_narrow(row) else warnings
