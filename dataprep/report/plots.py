@@ -27,7 +27,7 @@ class Limit(NamedTuple):
         if not self.is_warning:
             return f"{self.name} is {self.value:g}."
         limit = np.float32(self.value)  # as the values were rounded
-        clips = np.count_nonzero(values > limit if self.is_upper else values < limit)
+        clips = int(np.count_nonzero(values > limit if self.is_upper else values < limit))
         subject = {0: "No clip is", 1: "1 clip is"}.get(clips, f"{clips:,} clips are")
         return f"{subject} {'over' if self.is_upper else 'under'} {self.value:g}, the limit for {self.name}."
 
@@ -44,15 +44,15 @@ class _Axis(NamedTuple):
 
 def known_values(values: ArrayLike) -> NDArray[np.float64]:
     """Sorted. NaN stands for an unknown one."""
-    ordered = np.sort(np.asarray(values, dtype=float))
-    return ordered[np.isfinite(ordered)]
+    numbers = np.asarray(values, dtype=float)
+    return np.sort(numbers[np.isfinite(numbers)])
 
 
 def histogram(title: str, unit: str, known: NDArray[np.float64], limits: Sequence[Limit] = ()) -> Html:
     """A figure with a count axis, for one or more `known_values`."""
     low, high = _plotted_range(known, limits)
     counts, edges = np.histogram(known, _BARS, (low, high))
-    below, above = np.count_nonzero(known < low), np.count_nonzero(known > high)
+    below, above = int((known < low).sum()), int((known > high).sum())
     axis = _Axis(low, high, _LEFT + _OUTLIERS_WIDTH * bool(below), _RIGHT - _OUTLIERS_WIDTH * bool(above))
     most = int(max(counts.max(), below, above))
     form = f".{_decimals(high - low)}f"
