@@ -42,10 +42,10 @@ def known_by_extension() -> dict[str, list[Known]]:
     return groups
 
 
-def known_for(file: CorpusFile) -> Iterator[Known]:
+def known_for(file: CorpusFile, as_sidecar: bool = False) -> Iterator[Known]:
     for known in known_by_extension().get(file.extension, ()):
         layout = known.layout
-        if layout.match(file.path) is None:
+        if (layout.rank == "sidecar") != as_sidecar or layout.match(file.path) is None:
             continue
         if not known.signature or re.search(known.signature, file.text(layout).start[:_SIGNED_CHARACTERS]):
             yield known

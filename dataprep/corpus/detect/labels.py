@@ -27,7 +27,6 @@ _SPANS = (
     rf"(?:\[?(\S{{1,80}}?)[]:]*\s+)?[\[(]\s*{_CLOCK}(?:\s*(?:--?>|[-–→])\s*|,? +){_CLOCK}\s*[\])]:?(.*)",
     rf"(){_CLOCK}\s*(?:--?>|[-–→])\s*{_CLOCK}(?::|\s|$)(.*)",
 )
-_FESTIVAL = r"(\d+\.\d+)\s+\d+\s+(\S+)"  # the end, a colour and the label
 _SIDE = r"(?s)^(?P<side>(?P<channel>[AB])\d?):(?:\s+|$)(?P<text>.*)"
 _COMMENT = ("#", ";;", "\\", '"#', '"\\', "```")  # Audacity gives a label's frequencies after a backslash
 _SEPARATORS = ("\t", "|", ";", ",", " ")
@@ -60,8 +59,8 @@ def label_proposals(file: CorpusFile) -> list[Proposal] | None:
         screen=True,
         rank="sidecar" if file.extension in ("txt", "lab", "trn") else None,
     )
-    layouts = _festival(all_lines, draft) or _spans_before_text(lines, draft)
-    layouts, is_counted = (layouts, False) if layouts else _in_cells(file, draft)
+    spans = _spans_before_text(lines, draft)
+    layouts, is_counted = (spans, False) if spans else _in_cells(file, draft)
     if not layouts:
         return None
     # Without a known unit, any will do that is too coarse to make phones of words.
@@ -80,16 +79,6 @@ def label_proposals(file: CorpusFile) -> list[Proposal] | None:
 def _without_times(layout: Layout) -> Layout:
     fields = {role: column for role, column in layout.fields.items() if role in ("text", "tier")}
     return replace(layout, fields=fields, words=True, pause=Layout().pause, rank="sidecar", clock=None)
-
-
-def _festival(lines: list[str], draft: Layout) -> list[Layout]:
-    """After a header that ends with `#`, each line has only the end of its label."""
-    skip_rows = lines.index("#") + 1 if "#" in lines[:10] else len(lines)
-    labels = list(filter(None, lines[skip_rows:]))
-    if not labels or not all(re.fullmatch(_FESTIVAL, line) for line in labels):
-        return []
-    draft = replace(draft, format="lines", pattern=_FESTIVAL, skip_rows=skip_rows)
-    return [replace(draft, fields={"end": 1, "text": 2}, values={"tier": "words"})]
 
 
 def _spans_before_text(lines: list[str], draft: Layout) -> list[Layout]:

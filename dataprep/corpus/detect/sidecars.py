@@ -5,6 +5,7 @@ import re
 from msgspec.structs import replace
 
 from dataprep.corpus.context import CorpusFile
+from dataprep.corpus.detect.known import known_for
 from dataprep.corpus.detect.labels import label_proposals
 from dataprep.corpus.detect.proposals import Proposal
 from dataprep.corpus.detect.tables.column_names import role_of_name
@@ -42,6 +43,8 @@ def sidecar_proposals(file: CorpusFile) -> list[Proposal] | None:
         return plain
     if extension_of(content) in SIDECARS and transcript_at(content, file):
         return [Proposal(Layout(format="text", fields={"text_file": "text"}, extra=False))]
+    for known in known_for(file, as_sidecar=True):
+        return list(map(Proposal, with_chosen_tiers(file, [known.layout])))
     lines = content.split("\n", 200)[:200]
     if lines[0].startswith('File type = "ooTextFile'):
         return _timed(file, "textgrid")

@@ -305,3 +305,8 @@ def test_lhotses_custom_fields_keep_those_of_our_own_export(read):
     supervision = SUPERVISIONS[0] | {"custom": {"extra": {"mood": "glad"}}}
     corpus = read({"talk.wav": 300, "cuts.jsonl": json_lines([CUTS[0] | {"supervisions": [supervision]}])})
     assert corpus.clips["s0.0"].extra["mood"] == "glad"
+
+
+def test_festivals_labels_have_only_their_ends(read):
+    corpus = read({"a.wav": 300, "a.lab": "separator ;\nnfields 1\n#\n0.2 26 pau\n0.5 26 good\n0.9 26 day\n"})
+    assert (cues(corpus), corpus.reasons) == ([(0.2, 0.9, "good day", None)], [])
