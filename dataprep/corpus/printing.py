@@ -78,6 +78,8 @@ def find_layout(data: StrPath, pipeline: Pipeline) -> str:
         sections.append(
             _commented("\n\n".join([f"Open: {question.message}\nOr keep one of these:", *map(_toml, readings)]))
         )
+    if any(rejection.reason == "ambiguous_audio" for rejection in findings.rejections):
+        sections.append('# If a row serves every recording of its name, add to its layout:\n# audio = "**/{audio}"')
     for name in misnamed:
         layout = Layout(files=f"*.{extension_of(name)}", format="pcm", sample_rate=16000)
         sections.append(

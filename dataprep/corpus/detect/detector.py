@@ -121,7 +121,7 @@ class Detector:
         for question in filter(self.matters, questions):
             if question.stops:
                 raise UsageError(f"{question.message}\n{SEE_LAYOUT}")
-            self._context.findings.note(question.message.replace("\n", " Its text is not used. "))
+            self._context.findings.note(question.message.replace("\n", " Its text is not used. ") + f". {SEE_LAYOUT}")
 
     def matters(self, question: Question) -> bool:
         claims = self._context.findings.claims
@@ -147,5 +147,5 @@ class Detector:
                 tables = some([f"{used.first_files[0]} ({how})" for how, used in uses.items()]) or "none"
                 raise UsageError(
                     f"no table that names the audio has the column {wanted!r} of transcripts.{role}_column. "
-                    f"Give a name from its header, or a number from 1. Tables found: {tables}."
+                    f"Give a name from its header, or a number from 1. Tables found: {tables}.\n{SEE_LAYOUT}"
                 )

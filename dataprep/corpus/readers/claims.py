@@ -174,7 +174,7 @@ class FileReader:
     def _reject_unmatched(self, row: Said, match: Match | None) -> None:
         name, key, clip = self.file.name, self._shown(row.key), row.clip
         if match:
-            detail = f"{key} in {name} fits {some(match.files)}; give its folder too"
+            detail = f"{key} in {name} fits {some(match.files)}; give its folder too, or see `dataprep layout DATA`"
             self.context.findings.reject(key, "ambiguous_audio", detail, id=clip.id)
         elif "text" in (self.layout.fields or ["text"]):
             detail = f"{name} names {key}, which is not there or not readable; its text is {clip.text!r}"

@@ -66,11 +66,8 @@ def settle(
 
 def _repeat_one_text(claims: list[Claim]) -> bool:
     """Whether tables of equal standing give the whole recording the same text, as Common Voice's do."""
-    return (
-        len(set(map(_standing_and_content, claims))) == 1
-        and claims[0].clip.start is None
-        and claims[0].trust == Trust.TABLE
-    )
+    are_alike = len(set(map(_standing_and_content, claims))) == 1
+    return are_alike and claims[0].clip.start is None and claims[0].trust == Trust.TABLE
 
 
 def _flagged(claim: Claim, remarks: Remarks) -> PlannedClip:

@@ -91,3 +91,11 @@ def test_tables_that_differ_only_in_their_split_share_a_layout(read):
     files |= {f"{table[:2]}/clips/{id}.mp3": b"" for id, table in names.items()}
     (layout,) = tomllib.loads(read(files | {"cy/reported.tsv": "sentence\treason\nso\tlong"}).layout)["layout"]
     assert (layout["files"], layout["exclude"]) == ("**/{split}.tsv", ["cy/reported.tsv"])
+
+
+@pytest.mark.parametrize("key", ["a1", "a1.wav"])
+def test_a_name_that_fits_several_recordings_gets_a_reading_for_all(read, key):
+    corpus = read({"kim/a1.wav": b"", "bo/a1.wav": b"", "list.csv": f"file,text\n{key},good day"})
+    assert "dataprep layout" in corpus.rejections[0].detail
+    stated = read({}, layout=tomllib.loads(corpus.layout.replace("# audio =", "audio ="))["layout"])
+    assert list(stated.texts.values()) == ["good day"] * 2

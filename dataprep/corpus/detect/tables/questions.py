@@ -47,5 +47,5 @@ def open_choice(table: TableFile, columns: Columns, role: str, candidates: list[
     titles = ", ".join(columns.title(column) for column in candidates)
     purpose = "hold the text" if role == "text" else "name the audio files"
     settings = filter(None, (column_setting(role, columns.names, column) for column in candidates))
-    remedy = next((f"Name one with {setting}" for setting in settings), "Give them names in a header.")
+    remedy = next((f"Name one with {setting}" for setting in settings), "Give them names in a header")
     return f"{table.name} has several columns that could {purpose} ({titles}).\n{remedy}"
