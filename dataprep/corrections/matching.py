@@ -13,7 +13,7 @@ from enum import IntEnum
 from pathlib import PurePosixPath
 
 from dataprep.corrections.cells import Span
-from dataprep.corrections.table import CHANGES, AudioAnchor, Correction
+from dataprep.corrections.table import CHANGES, FINE, AudioAnchor, Correction
 from dataprep.dataset.manifest import Row
 
 # A cut may move by this much and still hold the same words.
@@ -100,7 +100,9 @@ def merged(corrections: Iterable[Correction]) -> dict[str, str]:
     changes = dict.fromkeys(CHANGES, "")
     for correction in corrections:
         for name in CHANGES:
-            changes[name] = getattr(correction, name) or changes[name]
+            is_mere_mark = name == "action" and correction.action == FINE and changes[name]
+            if not is_mere_mark:
+                changes[name] = getattr(correction, name) or changes[name]
     return changes
 
 

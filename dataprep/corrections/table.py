@@ -18,7 +18,8 @@ from dataprep.wording import some
 
 CHANGES = ("action", "text", "speaker")
 COLUMNS = ("id", *CHANGES, "source", "span", "channel")
-ACTIONS = ("drop", "keep")
+FINE = "fine"  # the clip was heard, and needs nothing. A run ignores this
+ACTIONS = ("drop", "keep", FINE)
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 _SEPARATORS = (",", ";", "\t", "|")
@@ -209,7 +210,7 @@ def _read_corrections(table: Table) -> list[Correction]:
 def _as_correction(place: int, cells: dict[str, str]) -> Correction:
     id, action, text, speaker, source, span, channel = (cells.get(name, "") for name in COLUMNS)
     if action and action.casefold() not in ACTIONS:
-        raise UsageError(f"row {place + 1} has the action {action!r}. Write drop or keep, or leave the cell empty")
+        raise UsageError(f"row {place + 1} has the action {action!r}. Write drop, keep or fine, or leave it empty")
     if span and parse_span(span) is None:
         raise UsageError(f"row {place + 1} has the span {span!r}. Write it as in 12.50-15.25 s")
     channel = channel.removesuffix(".0")  # pandas writes a column with gaps as floats
@@ -229,7 +230,6 @@ def _as_correction(place: int, cells: dict[str, str]) -> Correction:
 
 def checksum_of(corrections: list[Correction]) -> str | None:
     """Tells whether a dataset was published with these corrections. It ignores how the file is laid out."""
-    if not corrections:
-        return None
-    without_places = [(0, *correction.cells()) for correction in corrections]
-    return xxhash.xxh3_64_hexdigest(msgspec.json.encode(without_places))
+    effective = (row._replace(action="") if row.action == FINE else row for row in corrections)
+    without_places = [(0, *row.cells()) for row in effective if row.action or row.text or row.speaker]
+    return xxhash.xxh3_64_hexdigest(msgspec.json.encode(without_places)) if without_places else None
