@@ -5,6 +5,7 @@ every field of a checked dataset. No audio is needed, since only a chosen clip's
 """
 
 import json
+import math
 import random
 import resource
 import sys
@@ -12,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from urllib.parse import urlencode
 
 import msgspec
 from werkzeug.test import Client
@@ -20,14 +22,16 @@ from dataprep.dataset.manifest import MANIFEST, Row, read_lines
 from dataprep.review.app import ReviewApp
 
 _CORRECTIONS = 5000
+_SELECTED = 100_000  # about so many, scattered through the manifest
 _QUERIES = {
     "The first page": "",
-    "A later page": "start=500",
+    "A later page": f"id=speaker-0000/clip-0000500&checksum={500:016x}",
     "Search for one id": "search=clip-0000777",
     "Search for a word that is nowhere": "search=xylophonic",
     "Search for a letter that is everywhere": "search=e",
     "Search for three common words": "search=the+and+of",
     "Filter by speaker and warning": "speaker=speaker-0000&warning=transcript_mismatch",
+    "Filter by a new condition": "where=duration+>+5+and+mismatch+>+1",
     "Sort by another measurement": "sort=duration",
     "A new search and a new order at once": "search=the&sort=rms_db&reverse=true",
 }
@@ -97,16 +101,31 @@ def time_review(scratch: Path, clips: int = 1_000_000) -> None:
     _timed("One pass with dataprep's own reader", lambda: sum(1 for _ in read_lines(out / MANIFEST, Row)))
     client = Client(_timed("Open the review page", lambda: ReviewApp(out, "token", lambda: table)))
 
-    def ask(address: str, **options: object) -> None:
+    def ask(address: str, body: object = None) -> dict:
+        options = {} if body is None else {"method": "POST", "json": body}
         response = client.open(f"/token/api/{address}", headers={"Origin": "http://localhost"}, **options)
         assert response.status_code == 200, response.text
+        return response.json
+
+    def correct(text: str, earlier: str) -> None:
+        ask(f"save?id={_clip_id(0)}&checksum={0:016x}", {"changes": {"text": text}, "expected": {"text": earlier}})
 
     for title, query in _QUERIES.items():
-        _timed(title, lambda query=query: ask(f"entries?{query}"))
-    first_clip = f"id={_clip_id(0)}&checksum={0:016x}"
-    _timed("Show a clip", lambda: ask(f"clip?{first_clip}"))
-    change = {"changes": {"text": "Other words."}, "expected": {}}
-    _timed("Save a correction", lambda: ask(f"save?{first_clip}", method="POST", json=change))
+        _timed(title, lambda query=query: ask(f"window?{query}"))
+    _timed("Try a limit", lambda: ask("cut?column=mismatch&bound=max&value=3"))
+    _timed("List the speakers", lambda: ask("speakers"))
+    _timed("Save a correction", lambda: correct("Other words.", ""))
+
+    selection = {"query": {"where": f"mismatch > {math.log(clips / min(_SELECTED, clips / 2)):.2f}"}}
+    ask(f"window?{urlencode(selection['query'])}")  # the list shows them before they are selected
+    counted = _timed("Count a selection", lambda: ask("count", selection))
+    drop = {"selection": selection, "fingerprint": counted["fingerprint"], "changes": {"action": "drop"}}
+    saved = _timed(f"Drop {counted['clips']:,} clips", lambda: ask("save_many", drop))
+    _timed("Save a correction after that", lambda: correct("Third words.", "Other words."))
+    table.touch()
+    _timed("Read the table again, as another program has saved it", lambda: ask("state"))
+    undone = _timed("Undo the drop", lambda: ask("undo", saved["step"]))
+    assert undone["restored"] == counted["clips"]
     print(f"  Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:,.0f} MB")
 
 

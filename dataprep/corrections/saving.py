@@ -1,15 +1,16 @@
-"""Change one clip's corrections in the table, and keep everything else that the user put there."""
+"""Change clips' corrections in the table, and keep everything else that the user put there."""
 
 import csv
 import io
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from dataprep.corrections.cells import format_span, protect
 from dataprep.corrections.matching import channel_of, span_of
-from dataprep.corrections.table import CHANGES, COLUMNS, Correction, Table
+from dataprep.corrections.table import CHANGES, COLUMNS, Table
 from dataprep.dataset.manifest import Row
 from dataprep.files import atomic_write
 
@@ -29,44 +30,49 @@ def file_version(path: Path) -> FileVersion:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def rows_after_change(
-    table: Table, clip: Row, earlier: Sequence[Correction], changes: Mapping[str, str]
-) -> list[list[str]]:
-    """The table's rows with `changes` made. `earlier` are the clip's corrections; an empty value takes one back."""
-    rows = list(table.rows)
+class ClipEdit(NamedTuple):
+    clip: Row
+    rows: list[list[str]]  # those of the table's rows that correct it: the very lists, not copies
+    changes: Mapping[str, str]  # an empty value takes a correction back
+
+
+def edit_rows(table: Table, edits: Iterable[ClipEdit]) -> None:
+    """Change `table.rows` and each edit's `rows` in place. `table.corrections` stay as they were read."""
     names = table.column_names()
+    emptied: set[int] = set()
+
+    def fill(row: list[str], cells: Mapping[str, str]) -> None:
+        row += [""] * (len(names) - len(row))
+        for name, value in cells.items():
+            if value and name not in names:
+                for growing, cell in ((table.rows[table.header], name), (names, name), (row, "")):
+                    growing.append(cell)
+            if name in names:
+                row[names.index(name)] = value and protect(value.strip())
+
+    for clip, rows, changes in edits:
+        if not rows:
+            rows.append([])
+            table.rows.append(rows[0])
+        naming = _naming(clip)  # a row that is edited must name the clip as it is called now
+        for row in rows[:-1]:
+            fill(row, naming | dict.fromkeys(changes, ""))
+        fill(rows[-1], {**naming, **changes})
+        if len(rows) > 1 or not any(changes.values()):
+            emptied.update(id(row) for row in rows if _says_nothing(row, names))
+            rows[:] = [row for row in rows if id(row) not in emptied]
+    if emptied:
+        table.rows = [row for row in table.rows if id(row) not in emptied]
+
+
+def _naming(clip: Row) -> dict[str, str]:
     channel = channel_of(clip)
-    cells = {
+    return {
         "id": clip.id,
         "source": clip.source,
         "span": format_span(span_of(clip)),
         "channel": "" if channel is None else str(channel),
-        **changes,
     }
-    missing = [name for name in COLUMNS if cells.get(name) and name not in names]
-    rows[table.header] = rows[table.header] + missing
-    names += missing
-
-    places = [correction.row for correction in earlier]
-    if not places:
-        places = [len(rows)]
-        rows.append([])
-    for place in places[:-1]:  # a row that is edited must name the clip as it is called now
-        rows[place] = _with_cells(rows[place], names, cells | dict.fromkeys(changes, ""))
-    rows[places[-1]] = _with_cells(rows[places[-1]], names, cells)
-
-    for place in reversed(places):
-        if _says_nothing(rows[place], names):
-            del rows[place]
-    return rows
-
-
-def _with_cells(row: list[str], names: list[str], cells: Mapping[str, str]) -> list[str]:
-    row = row + [""] * (len(names) - len(row))
-    for name, value in cells.items():
-        if name in names:
-            row[names.index(name)] = protect(value.strip())
-    return row
 
 
 def _says_nothing(row: list[str], names: list[str]) -> bool:
@@ -75,11 +81,11 @@ def _says_nothing(row: list[str], names: list[str]) -> bool:
     return not any(cell.strip() for cell in contents)
 
 
-def write_table(table: Table, rows: list[list[str]], *, read_at: FileVersion) -> None:
-    """Replace the file in one step, unless it is no longer the version that was read. It is on disk on return."""
+def write_table(table: Table, *, read_at: FileVersion) -> FileVersion:
+    """Replace the file in one step, unless it is no longer the version that was read. Returns the version on disk."""
     path = table.path.resolve()  # a link stays a link
     text = io.StringIO()
-    csv.writer(text, delimiter=table.separator).writerows(rows)
+    csv.writer(text, delimiter=table.separator).writerows(table.rows)
     if table.guessed_encoding:  # if the guess was wrong, the user still has their own bytes
         shutil.copy2(path, path.with_name(f"{path.name}.{table.guessed_encoding}"))
 
@@ -91,7 +97,10 @@ def write_table(table: Table, rows: list[list[str]], *, read_at: FileVersion) ->
             raise ChangedMeanwhile
         if read_at is not None:
             shutil.copymode(path, file.name)
+        written = file_version(Path(file.name))  # once it has its name, another program may replace it
     _sync_folder(path.parent)
+    table.guessed_encoding = None
+    return written
 
 
 def _sync_folder(folder: Path) -> None:

@@ -6,13 +6,12 @@ The advice in dataset/codes.py is general. Publishing works out an offer for eac
 import re
 import shlex
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from dataprep.dataset.codes import REASONS, WARNINGS
-from dataprep.dataset.manifest import Row, read_description
+from dataprep.dataset.manifest import Row
 from dataprep.files import StrPath, printable
 from dataprep.wording import count
 
@@ -101,10 +100,6 @@ def remedy_for_rejection(code: str, offers: Offers, out: StrPath) -> Remedy:
     else:
         lead = _LEADS.get(code, "Keep them")
     return Remedy(f"{lead} with", update_command(out, offer.settings), _what_comes(offer))
-
-
-def rejection_remedy(code: str, pipeline: object, out: StrPath, columns: object) -> str:
-    return str(remedy_for_rejection(code, offers_in(read_description(Path(out))), out))
 
 
 def _what_goes(offer: Offer) -> str:

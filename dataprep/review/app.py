@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 import msgspec
@@ -20,38 +20,51 @@ from dataprep.dataset.manifest import Row
 from dataprep.errors import DataprepError, UsageError
 from dataprep.files import printable
 from dataprep.report.page import THEME
-from dataprep.review import media
+from dataprep.review import media, views
 from dataprep.review.applying import Applier
 from dataprep.review.edits import Conflict
 from dataprep.review.guard import SAFETY_HEADERS, check_request
-from dataprep.review.search import Query
+from dataprep.review.history import Step
+from dataprep.review.index import Numbers
+from dataprep.review.selection import Selection, fingerprint, save_subset, selected
 from dataprep.review.workspace import Workspace, published_version
+
+T = TypeVar("T")
 
 _PAGE_FILES = {path.name: path for path in [THEME, *Path(__file__).with_name("page").iterdir()]}
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
+_READING = "overview state entries window clip audio waveform spectrogram histogram cut speakers".split()
+_POSTED = "save count save_many undo subset settle apply limit".split()
 _ROUTES = [
     Rule("/", endpoint="page_file", methods=["GET"]),
     Rule("/<name>", endpoint="page_file", methods=["GET"]),
-    Rule("/api/overview", endpoint="overview", methods=["GET"]),
-    Rule("/api/state", endpoint="state", methods=["GET"]),
-    Rule("/api/entries", endpoint="entries", methods=["GET"]),
-    Rule("/api/clip", endpoint="clip", methods=["GET"]),
-    Rule("/api/audio", endpoint="audio", methods=["GET"]),
-    Rule("/api/waveform", endpoint="waveform", methods=["GET"]),
-    Rule("/api/spectrogram", endpoint="spectrogram", methods=["GET"]),
-    Rule("/api/save", endpoint="save", methods=["POST"]),
-    Rule("/api/settle", endpoint="settle", methods=["POST"]),
-    Rule("/api/apply", endpoint="apply", methods=["POST"]),
+    *(Rule(f"/api/{name}", endpoint=name, methods=["GET"]) for name in _READING),
+    *(Rule(f"/api/{name}", endpoint=name, methods=["POST"]) for name in _POSTED),
 ]
+
+# The csv module reads no cell of over 131,072 characters.
+_Changes = dict[Literal["action", "text", "speaker"], Annotated[str, msgspec.Meta(max_length=100_000)]]
 
 
 class _Save(msgspec.Struct, forbid_unknown_fields=True):
     """New values for some of a clip's cells, and what the page believes that they hold now."""
 
-    # The csv module reads no cell of over 131,072 characters.
-    changes: dict[Literal["action", "text", "speaker"], Annotated[str, msgspec.Meta(max_length=100_000)]]
+    changes: _Changes
     expected: dict[str, str]
+
+
+class _Confirmed(msgspec.Struct, forbid_unknown_fields=True):
+    selection: Selection
+    fingerprint: str  # from `count`
+
+
+class _SaveMany(_Confirmed):
+    changes: _Changes
+
+
+class _Subset(_Confirmed):
+    name: str
 
 
 class ReviewApp:
@@ -107,22 +120,31 @@ class ReviewApp:
 
     def overview(self, request: Request) -> Response:
         with self._workspace() as workspace:
-            return _json(workspace.overview())
+            return _json(views.overview(workspace))
 
     def state(self, request: Request) -> Response:
         with self._workspace() as workspace:
             return _json(self._state(workspace))
 
     def entries(self, request: Request) -> Response:
-        arguments = request.args.to_dict()
-        start = msgspec.convert(arguments.pop("start", 0), Annotated[int, msgspec.Meta(ge=0)], strict=False)
-        query = msgspec.convert(arguments, Query, strict=False)
-        with self._workspace() as workspace:
-            return _json(workspace.page(query, start))
+        return self._view(request, views.page, views.Page)
+
+    def window(self, request: Request) -> Response:
+        return self._view(request, views.window, views.Window)
+
+    def histogram(self, request: Request) -> Response:
+        return self._view(request, views.histogram, views.Limit)
+
+    def cut(self, request: Request) -> Response:
+        return self._view(request, views.cut, views.Limit)
+
+    def speakers(self, request: Request) -> Response:
+        return self._view(request, views.speakers, views.SpeakerSearch)
 
     def clip(self, request: Request) -> Response:
         with self._workspace() as workspace:
-            return _json(workspace.detailed(*_named_clip(workspace, request)))
+            number, _ = _named_clip(workspace, request)
+            return _json(workspace.entries.detailed(number))
 
     def audio(self, request: Request) -> Response:
         wav = media.WavFile(*self._playable_clip(request))
@@ -146,32 +168,70 @@ class ReviewApp:
         return Response(media.spectrogram(*self._playable_clip(request)), mimetype="image/png")
 
     def save(self, request: Request) -> Response:
-        wanted = msgspec.json.decode(request.get_data(), type=_Save)
-        changes: dict[str, str] = {column: _as_cell(value) for column, value in wanted.changes.items()}
-        if changes.get("action", "") not in ("", *ACTIONS):
-            raise BadRequest("The action must be drop, keep or empty.")
+        wanted = _body(request, _Save)
         with self._workspace() as workspace:
             number, clip = _named_clip(workspace, request)
-            workspace.edits.save(clip, changes, expected=wanted.expected)
-            return _json(workspace.detailed(number, clip) | {"state": self._state(workspace)})
+            step = workspace.edits.save(number, clip, _as_cells(wanted.changes), expected=wanted.expected)
+            saved = {"step": step, "replaced_version": str(workspace.edits.replaced_version)}
+            return _json(workspace.entries.detailed(number) | saved | {"state": self._state(workspace)})
+
+    def count(self, request: Request) -> Response:
+        selection = _body(request, Selection)
+        with self._workspace() as workspace:
+            return _json(views.selection(workspace, _selected(workspace, selection)))
+
+    def save_many(self, request: Request) -> Response:
+        wanted = _body(request, _SaveMany)
+        with self._workspace() as workspace:
+            step = workspace.edits.save_many(_confirmed(workspace, wanted), _as_cells(wanted.changes))
+            return _json({"step": step, "state": self._state(workspace)})
+
+    def undo(self, request: Request) -> Response:
+        step: Step = msgspec.json.decode(request.get_data(), type=Step)
+        with self._workspace() as workspace:
+            restored, left = workspace.edits.undo(step)
+            only = workspace.entries.listed(restored[0]) if len(restored) == 1 else None
+            return _json({"restored": len(restored), "left": left, "clip": only, "state": self._state(workspace)})
+
+    def subset(self, request: Request) -> Response:
+        wanted = _body(request, _Subset)
+        with self._workspace() as workspace:
+            numbers = _confirmed(workspace, wanted)
+            path, clips = save_subset(self._out, wanted.name, numbers, workspace.index, workspace.outlook)
+            return _json({"path": printable(str(path)), "clips": clips})
 
     def settle(self, request: Request) -> Response:
         restore = msgspec.json.decode(request.get_data(), type=Literal["restore", "forget"]) == "restore"
         with self._workspace() as workspace:
-            workspace.edits.settle_undone(restore=restore)
+            (workspace.edits.restore_overwritten if restore else workspace.edits.forget_overwritten)()
         return self.state(request)
 
     def apply(self, request: Request) -> Response:
-        self._applier.start()
+        self._applier.start([])
         return self.state(request)
 
+    def limit(self, request: Request) -> Response:
+        """Apply, with one limit set. A limit without a value is removed."""
+        limit = _body(request, views.Limit)
+        with self._workspace() as workspace:
+            views.check_limit(workspace, limit)
+        value = "none" if limit.value is None else limit.value
+        if not self._applier.start(["--set", f"select.{limit.bound}_{limit.column}={value}"]):
+            raise Conflict("an update is running. Set the limit when it has finished.")
+        return self.state(request)
+
+    def _view(self, request: Request, view: Callable[[Workspace, T], dict[str, object]], asked: type[T]) -> Response:
+        arguments = msgspec.convert(request.args.to_dict(), asked, strict=False)
+        with self._workspace() as workspace:
+            return _json(view(workspace, arguments) | {"state": self._state(workspace)})
+
     def _state(self, workspace: Workspace) -> dict[str, object]:
-        return workspace.state_of_corrections() | {"update": self._update}
+        return views.state(workspace) | {"update": self._update}
 
     def _playable_clip(self, request: Request) -> tuple[ClipStore, Row]:
         with self._workspace() as workspace:
             number, clip = _named_clip(workspace, request)
-            is_rejected = workspace.edits.entry(number).rejection is not None
+            is_rejected = workspace.index.entry(number).rejection is not None
         path = PurePosixPath(clip.audio_filepath)
         if path.is_absolute() or ".." in path.parts:
             raise Forbidden("The manifest names audio outside the dataset's folder, which this page does not serve.")
@@ -181,11 +241,32 @@ class ReviewApp:
         return store, clip
 
 
+def _body(request: Request, kind: type[T]) -> T:
+    return msgspec.json.decode(request.get_data(), type=kind)
+
+
 def _named_clip(workspace: Workspace, request: Request) -> tuple[int, Row]:
-    found = workspace.edits.find_clip(request.args.get("id", ""), request.args.get("checksum", ""))
-    if found is None:
-        raise NotFound("This clip is no longer in the dataset. Reload the page.")
-    return found
+    for _, number, clip in workspace.index.find([(request.args.get("id", ""), request.args.get("checksum", ""))]):
+        return number, clip
+    raise NotFound("This clip is no longer in the dataset. Reload the page.")
+
+
+def _selected(workspace: Workspace, selection: Selection) -> Numbers:
+    return selected(selection, workspace.index, workspace.finder, workspace.outlook)
+
+
+def _confirmed(workspace: Workspace, wanted: _Confirmed) -> Numbers:
+    numbers = _selected(workspace, wanted.selection)
+    if fingerprint(numbers, str(workspace.version)) != wanted.fingerprint:
+        raise Conflict("other clips fit the selection now than when they were counted. Look at the new count.")
+    return numbers
+
+
+def _as_cells(changes: _Changes) -> dict[str, str]:
+    cells: dict[str, str] = {column: _as_cell(value) for column, value in changes.items()}
+    if cells.get("action", "") not in ("", *ACTIONS):
+        raise BadRequest("The action must be drop, keep, fine or empty.")
+    return cells
 
 
 def _as_cell(value: str) -> str:

@@ -22,18 +22,20 @@ class Applier:
         self._command = [sys.executable, "-P", "-m", "dataprep", "update", str(out)]
         self._starting = threading.Lock()
 
-    def start(self) -> None:
-        """Does nothing while an update is running."""
+    def start(self, options: list[str]) -> bool:
+        """Returns False, and does nothing, while an update is running."""
         with self._starting:
-            if self.progress.state != "running":
-                self.progress = UpdateProgress("running")
-                threading.Thread(target=self._run, daemon=True).start()
+            if self.progress.state == "running":
+                return False
+            self.progress = UpdateProgress("running")
+            threading.Thread(target=self._run, args=(options,), daemon=True).start()
+            return True
 
-    def _run(self) -> None:
+    def _run(self, options: list[str]) -> None:
         output = ""
         try:
             with subprocess.Popen(
-                self._command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+                self._command + options, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
             ) as update:
                 for line in update.stdout or ():
                     output += line.decode(errors="replace")

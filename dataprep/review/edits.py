@@ -1,65 +1,72 @@
-"""The corrections as the page sees them: matched to the index, and changed one clip at a time."""
+"""The table of corrections as the page sees it: matched to the index, and changed in steps that can be undone."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from functools import cache
-from itertools import chain
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-from dataprep.corrections.matching import Matcher, is_exact, merged, named_file, with_anchors_of
-from dataprep.corrections.saving import ChangedMeanwhile, file_version, rows_after_change, write_table
+from dataprep.corrections.matching import with_anchors_of
+from dataprep.corrections.saving import ChangedMeanwhile, ClipEdit, FileVersion, edit_rows, file_version, write_table
 from dataprep.corrections.table import WORKBOOKS, Correction, Table, read_table
 from dataprep.dataset.manifest import Row
 from dataprep.errors import DataprepError
 from dataprep.files import taking_turns
-from dataprep.plan.anchors import anchored
-from dataprep.review.history import SavedCell, history_path, read_history, record, was_undone
-from dataprep.review.index import ReviewIndex
+from dataprep.review.history import SavedCell, Step, history_path, read_cells, read_history, record, was_undone
+from dataprep.review.index import Numbers, ReviewIndex
+from dataprep.review.matches import NO_CHANGES, Changes, match
 
 _MOST_ATTEMPTS = 5
+
+Wish = tuple[int, Row, Mapping[str, str]]  # an entry's number, its clip, and new values for some of its cells
 
 
 class Conflict(DataprepError):
     """What the page showed is no longer true, so its change was not saved."""
 
 
-class Edits:
-    """The table may be changed by other tabs, servers and programs, so call `refresh` before reading from this."""
+class Undone(NamedTuple):
+    restored: list[int]  # the numbers of the entries
+    left: int  # clips that have been changed again since, or are gone
 
-    def __init__(self, path: Path, index: ReviewIndex, out: Path) -> None:
-        self.table = Table(path)
-        self.unmatched: list[Correction] = []
-        self._by_clip: dict[tuple[str, str], list[Correction]] = {}  # by id and source
-        self.changes: dict[int, dict[str, str]] = {}  # by entry number: its action, text and speaker
+
+class Edits:
+    """The table may be changed by other tabs, servers and programs, so call `refresh` before reading from this.
+
+    Reading and matching a large table takes seconds. So a save of our own updates what is held here instead.
+    """
+
+    def __init__(self, path: Path, index: ReviewIndex, anchored: list[Correction]) -> None:
+        self.path = path
+        self.changes: dict[int, Changes] = {}  # by entry number
+        self.revision = 0  # it rises whenever `changes` may have changed
         self.unreadable: str | None = None  # why the table cannot be read
+        # Changes that were saved from the page, and that another program has since written over.
+        self.overwritten: dict[tuple[int, str], SavedCell] = {}
         self._index = index
-        self._out = out
-        self._anchored: list[Correction] | None = None  # the rows at the first reading; later ones mean what they name
-        self._read_at = file_version(path)
-        # Every save matches the table afresh, and would otherwise read each corrected clip's row again.
-        self.entry = cache(index.entry)
-        self._numbers_with_id = cache(index.numbers_with_id)
+        self._anchored = anchored  # the rows that were there at the start; later ones mean what they name
+        self.version: FileVersion = None
+        self.replaced_version: FileVersion = None  # by the last save; it tells a page whether it had seen all others
+        self._table = Table(path)
+        self._sharing: set[int] = set()  # the entries with a row that corrects several clips
         self._read()
 
     def refresh(self) -> None:
-        if (version := file_version(self.table.path)) != self._read_at:
-            self._read_at = version
+        if file_version(self.path) != self.version:
             self._read()
+        elif file_version(history_path(self.path)) != self._history_version:
+            self._compare_with_history()
 
-    def changes_of(self, clip: Row) -> dict[str, str]:
-        return merged(self._by_clip.get((clip.id, clip.source), []))
+    def changes_of(self, number: int) -> Changes:
+        return self.changes.get(number, NO_CHANGES)
 
-    def find_clip(self, id: str, checksum: str) -> tuple[int, Row] | None:
-        """The checksum makes sure that the id still means the audio that the user heard."""
-        for number in self._numbers_with_id(id):
-            clip = self._clip(number)
-            if (clip.id, clip.checksum) == (id, checksum):
-                return number, clip
-        return None
+    def unmatched(self) -> list[Correction]:
+        """The rows that fit no clip, at the places that they have now."""
+        places = {id(row): place for place, row in enumerate(self._table.rows)} if self._unmatched else {}
+        return [correction._replace(row=places[id(row)]) for correction, row in self._unmatched]
 
     def why_read_only(self) -> str | None:
-        path = self.table.path.resolve()
+        path = self.path.resolve()
         if self.unreadable:
             return self.unreadable
         if path.suffix.lower() in WORKBOOKS:
@@ -69,102 +76,133 @@ class Edits:
                 return f"{place} is read-only."
         return None
 
-    def save(self, clip: Row, changes: Mapping[str, str], *, expected: Mapping[str, str]) -> None:
-        """Change some of a clip's cells, if they still hold what the page `expected`. It is on disk on return."""
+    def save(self, number: int, clip: Row, changes: Mapping[str, str], *, expected: Mapping[str, str]) -> Step:
+        """Change some of a clip's cells, if they still hold what the page `expected`."""
+
+        def wishes() -> list[Wish]:
+            current = self.changes_of(number)
+            for column, value in changes.items():
+                if current[column] not in (expected.get(column, ""), value):
+                    now = f"to {current[column]!r}" if current[column] else "back"
+                    raise Conflict(f"its {column} was changed {now} elsewhere. Save again to replace that.")
+            return [(number, clip, changes)]
+
+        return self._save(wishes)
+
+    def save_many(self, numbers: Numbers, changes: Mapping[str, str]) -> Step:
+        def wishes() -> Iterator[Wish]:
+            for number, clip in zip(numbers.tolist(), self._index.clips(numbers), strict=True):
+                yield number, clip, changes
+
+        return self._save(wishes)
+
+    def undo(self, step: Step) -> Undone:
+        """Give each cell that a step changed its earlier value, unless it has been changed again."""
+        cells = read_cells(self.path, step)
+        wishes: dict[int, tuple[int, Row, dict[str, str]]] = {}
+
+        def still_as_saved() -> Iterable[Wish]:
+            wishes.clear()
+            for place, number, clip in self._index.find([(cell.id, cell.checksum) for cell in cells]):
+                cell = cells[place]
+                if self.changes_of(number)[cell.column] == cell.after:
+                    wishes.setdefault(number, (number, clip, {}))[2][cell.column] = cell.before
+            return wishes.values()
+
+        self._save(still_as_saved)
+        return Undone(list(wishes), left=len({cell.id for cell in cells}) - len(wishes))
+
+    def restore_overwritten(self) -> None:
+        def wishes() -> Iterator[Wish]:
+            for (number, column), cell in self.overwritten.items():
+                yield number, self._index.clip(number), {column: cell.after}
+
+        self._save(wishes)
+
+    def forget_overwritten(self) -> None:
+        accepted = [
+            SavedCell(cell.id, cell.checksum, column, cell.after, self.changes_of(number)[column])
+            for (number, column), cell in self.overwritten.items()
+        ]
+        record(self.path, accepted)
+
+    def _save(self, wishes: Callable[[], Iterable[Wish]]) -> Step:
+        """`wishes` is asked once the table is ours and up to date. The change is on disk on return."""
         self._check_writable()
-        with taking_turns(history_path(self.table.path)):
+        with taking_turns(history_path(self.path)):
             for _ in range(_MOST_ATTEMPTS):
+                self._check_writable()
+                wished = wishes()
                 try:
-                    self._save_once(clip, changes, expected)
-                    return
+                    return self._write(wished)
                 except ChangedMeanwhile:
-                    continue
-        raise Conflict(f"another program keeps writing to {self.table.path}. Try again when it has finished.")
-
-    def undone_elsewhere(self) -> list[tuple[Row, SavedCell]]:
-        """Changes that were saved from the page, and that another program has since written over."""
-        if self.unreadable:
-            return []
-        undone = []
-        for changes in read_history(self.table.path):
-            last = changes[-1]
-            if found := self.find_clip(last.id, last.checksum):
-                _, clip = found
-                if was_undone(changes, self.changes_of(clip)[last.column]):
-                    undone.append((clip, last))
-        return undone
-
-    def settle_undone(self, *, restore: bool) -> None:
-        """Put those changes back, or accept that they are gone."""
-        for clip, cell in self.undone_elsewhere():
-            current = self.changes_of(clip)[cell.column]
-            if restore:
-                self.save(clip, {cell.column: cell.after}, expected={cell.column: current})
-            else:
-                record(self.table.path, [SavedCell(cell.id, cell.checksum, cell.column, cell.after, current)])
+                    self._read()
+                except BaseException:
+                    self._read()  # what is held here may be half changed
+                    raise
+        raise Conflict(f"another program keeps writing to {self.path}. Try again when it has finished.")
 
     def _check_writable(self) -> None:
         self.refresh()
         if why := self.why_read_only():
             raise Conflict(why)
 
-    def _save_once(self, clip: Row, changes: Mapping[str, str], expected: Mapping[str, str]) -> None:
-        self._check_writable()
-        current = self.changes_of(clip)
-        for column, value in changes.items():
-            if current[column] not in (expected.get(column, ""), value):
-                now = f"to {current[column]!r}" if current[column] else "back"
-                raise Conflict(f"its {column} was changed {now} elsewhere. Save again to replace that.")
-        rows = rows_after_change(self.table, clip, self._by_clip.get((clip.id, clip.source), []), changes)
-        write_table(self.table, rows, read_at=self._read_at)
-        cells = [SavedCell(clip.id, clip.checksum, column, current[column], value) for column, value in changes.items()]
-        record(self.table.path, cells)
-        self.refresh()
+    def _write(self, wishes: Iterable[Wish]) -> Step:
+        cells: list[SavedCell] = []
+        sharing = len(self._sharing)
+        self.revision += 1
+        edit_rows(self._table, self._noted(wishes, cells))
+        self.replaced_version = self.version
+        if cells:
+            self.version = write_table(self._table, read_at=self.version)
+        step = record(self.path, cells)
+        self._history_version = file_version(history_path(self.path))
+        if self.overwritten:
+            self._compare_with_history()
+        if len(self._sharing) != sharing:  # the row that was edited no longer corrects the other clips
+            self._read()
+        return step
+
+    def _noted(self, wishes: Iterable[Wish], cells: list[SavedCell]) -> Iterator[ClipEdit]:
+        """The edits of the wishes that change something. Each is entered in `changes` and `cells`."""
+        for number, clip, wanted in wishes:
+            before = self.changes.get(number, NO_CHANGES)
+            after = {**before, **wanted}
+            if after == before:
+                continue
+            for column, value in wanted.items():
+                if value != before[column]:
+                    cells.append(SavedCell(clip.id, clip.checksum, column, before[column], value))
+            self._sharing.discard(number)
+            self.changes[number] = after
+            yield ClipEdit(clip, self._rows.setdefault(number, []), wanted)
+            if after == NO_CHANGES:
+                del self.changes[number], self._rows[number]
 
     def _read(self) -> None:
+        self.revision += 1
+        self.version = file_version(self.path)
         try:
-            self.table = read_table(self.table.path)
-            if self._anchored is None:
-                self._anchored = anchored(self.table.corrections, self._out)
-            self.table.corrections = with_anchors_of(self._anchored, self.table.corrections)
-            self.unreadable = None
+            self._table, self.unreadable = read_table(self.path), None
         except (DataprepError, OSError) as error:
-            self.table = Table(self.table.path)
-            self.unreadable = str(error)
-        self._match(self.table.corrections)
+            self._table, self.unreadable = Table(self.path), str(error)
+        rows = self._table.rows
+        matches = match(with_anchors_of(self._anchored, self._table.corrections), self._index)
+        self.changes = matches.changes()
+        self._rows = {number: [rows[one.row] for one in own] for number, own in matches.by_entry.items()}
+        self._unmatched = [(correction, rows[correction.row]) for correction in matches.unmatched]
+        uses = Counter(one.row for own in matches.by_entry.values() for one in own)
+        self._sharing = {number for number, own in matches.by_entry.items() if any(uses[one.row] > 1 for one in own)}
+        self._compare_with_history()
 
-    def _match(self, corrections: list[Correction]) -> None:
-        """Match as a run does, one recording at a time."""
-        by_recording: dict[str, dict[int, Row]] = defaultdict(dict)
-        for number, clip in self._candidates(corrections):
-            by_recording[clip.source][number] = clip
-        matcher = Matcher(corrections)
-        self._by_clip, self.changes = {}, {}
-        for clips in by_recording.values():
-            numbers = list(clips)
-            for place, rows in matcher.match(clips.values()).items():
-                clip = clips[numbers[place]]
-                self._by_clip[clip.id, clip.source] = rows
-                self.changes[numbers[place]] = merged(rows)
-        matched = set(chain.from_iterable(self._by_clip.values()))
-        self.unmatched = [correction for correction in corrections if correction not in matched]
-
-    def _candidates(self, corrections: list[Correction]) -> Iterator[tuple[int, Row]]:
-        """The clips that have a correction's id or, where none of those fits exactly, come from its file."""
-        files = set()
-        for correction in corrections:
-            id = (correction.anchor or correction).id
-            clips = [(number, self._clip(number)) for number in self._numbers_with_id(id)]
-            yield from clips
-            if not any(is_exact(correction, clip) for _, clip in clips):
-                files.add(named_file(correction))
-        for number in self._index.numbers_from_files(files):
-            yield number, self._clip(number)
-
-    def _clip(self, number: int) -> Row:
-        clip = self.entry(number).clip
-        assert clip is not None  # the index finds only entries that have audio
-        return clip
+    def _compare_with_history(self) -> None:
+        self._history_version = file_version(history_path(self.path))
+        histories = [] if self.unreadable else read_history(self.path)
+        self.overwritten = {}
+        for place, number, _ in self._index.find([(cells[-1].id, cells[-1].checksum) for cells in histories]):
+            last = histories[place][-1]
+            if was_undone(histories[place], self.changes_of(number)[last.column]):
+                self.overwritten[number, last.column] = last
 
 
 def is_writable(path: Path) -> bool:

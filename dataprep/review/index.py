@@ -3,7 +3,7 @@
 import os
 import weakref
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from itertools import compress, count
 from operator import attrgetter
@@ -23,9 +23,15 @@ from dataprep.review.texts import TextBlock
 
 _RATE = "chars_per_second"
 _CHUNK_BYTES = 1 << 20
+_CHUNK_ENTRIES = 10_000
 
+Mask = NDArray[np.bool_]
+Numbers = NDArray[np.intp]
 T = TypeVar("T")
 Value = TypeVar("Value", bound=Hashable)
+
+_decode_bare_row = msgspec.json.Decoder(Row).decode
+_decode_rejected = msgspec.json.Decoder(RejectedClip).decode
 
 
 class EntryKind(IntEnum):
@@ -70,6 +76,9 @@ class Categories(Generic[Value]):
     def encode(self, values: Iterable[Value]) -> NDArray[np.int32]:
         return np.fromiter(map(self._numbers.__getitem__, values), np.int32)
 
+    def number_of(self, value: Value) -> int:
+        return self._numbers[value]
+
     def values(self) -> list[Value]:
         return list(self._numbers)
 
@@ -99,7 +108,7 @@ class ReviewIndex:
         self.categories: dict[str, Categories[Any]] = {
             name: Categories() for name in ("split", "speaker", "warnings", "reason")
         }
-        self.texts: list[TextBlock] = []  # what a search looks at
+        self.texts: list[TextBlock] = []  # what a search looks at, beside the speaker
 
         self._add([], EntryKind.KEPT, np.empty((0, 2), np.int64), reasons=[])  # an empty dataset has every column too
         for rows, lines in self._read(EntryKind.KEPT, self._fields):
@@ -108,40 +117,80 @@ class ReviewIndex:
 
         self.columns = {name: np.concatenate(self._chunks.pop(name)) for name in list(self._chunks)}
         self.measures = {name: np.concatenate(self._measure_chunks.pop(name)) for name in list(self._measure_chunks)}
+        self.has_audio: Mask = self.columns["kind"] != EntryKind.WITHOUT_AUDIO
         self._id_order = np.argsort(self.columns["id_hash"])
         self._sorted_id_hashes = self.columns.pop("id_hash")[self._id_order]
 
     def __len__(self) -> int:
         return len(self.columns["kind"])
 
+    def for_each_entry(
+        self, name: str, function: Callable[[Any], object], columns: Mapping[str, NDArray[Any]] | None = None
+    ) -> NDArray[Any]:
+        """A function of each entry's value in a column of categories. It is called once for each distinct value."""
+        results = np.array([function(value) for value in self.categories[name].values()] or [False])
+        chosen: NDArray[Any] = results[(columns or self.columns)[name]]
+        return chosen
+
     def entry(self, number: int) -> ListEntry:
-        kind = EntryKind(self.columns["kind"][number])
-        offset, size = self.columns["line"][number]
-        line = os.pread(self._descriptors[kind], size, offset)
+        ((kind, line),) = self.lines([number])
         try:
             if kind == EntryKind.KEPT:
                 return ListEntry(self._decode_row(line), None)
             if kind == EntryKind.WITHOUT_AUDIO:
                 return ListEntry(None, msgspec.json.decode(line, type=Rejection))
-            rejected = msgspec.json.decode(line, type=RejectedClip)
+            rejected = _decode_rejected(line)
             return ListEntry(rejected.clip, rejected.rejection)
         except msgspec.DecodeError as error:
             raise self._damaged(kind, error) from None
 
-    def numbers_with_id(self, id: str) -> list[int]:
-        """The clips whose id may be this one. Only hashes are kept, so the caller checks each."""
-        id_hash = hash(comparable(id))
-        first = self._sorted_id_hashes.searchsorted(id_hash, "left")
-        end = self._sorted_id_hashes.searchsorted(id_hash, "right")
-        return self._with_audio(self._id_order[first:end])
+    def clip(self, number: int) -> Row:
+        clip = self.entry(number).clip
+        assert clip is not None  # the caller has chosen entries with audio
+        return clip
 
-    def numbers_from_files(self, sources: Iterable[str]) -> list[int]:
-        """The clips that may come from these recordings."""
+    def clips(self, numbers: Sequence[int] | Numbers) -> Iterator[Row]:
+        """Much quicker than `clip`, but a kept one lacks the columns of passes."""
+        for kind, line in self.lines(numbers):
+            try:
+                yield _decode_bare_row(line) if kind == EntryKind.KEPT else _decode_rejected(line).clip
+            except msgspec.DecodeError as error:
+                raise self._damaged(kind, error) from None
+
+    def lines(self, numbers: Sequence[int] | Numbers) -> Iterator[tuple[EntryKind, bytes]]:
+        kinds = list(EntryKind)
+        for first in range(0, len(numbers), _CHUNK_ENTRIES):
+            chunk = numbers[first : first + _CHUNK_ENTRIES]
+            places = zip(self.columns["kind"][chunk].tolist(), *self.columns["line"][chunk].T.tolist(), strict=True)
+            for kind, offset, size in places:
+                yield kinds[kind], os.pread(self._descriptors[kind], size, offset)
+
+    def with_ids(self, ids: list[str]) -> Iterator[tuple[int, int, Row]]:
+        """The clips that may have these ids, each after the id's place and its own number.
+
+        Only hashes are kept, so the caller checks each.
+        """
+        hashes = _hashes(ids)
+        firsts = self._sorted_id_hashes.searchsorted(hashes, "left")
+        counts = self._sorted_id_hashes.searchsorted(hashes, "right") - firsts
+        places = np.repeat(np.arange(len(ids)), counts)
+        among_namesakes = np.arange(len(places)) - places.searchsorted(places)
+        numbers = self._id_order[firsts[places] + among_namesakes]
+        has_audio = self.has_audio[numbers]
+        numbers = numbers[has_audio]
+        return zip(places[has_audio].tolist(), numbers.tolist(), self.clips(numbers), strict=True)
+
+    def find(self, names: list[tuple[str, str]]) -> Iterator[tuple[int, int, Row]]:
+        """As `with_ids`, by id and checksum. That makes sure that an id still means the audio that the user heard."""
+        for place, number, clip in self.with_ids([id for id, _ in names]):
+            if (clip.id, clip.checksum) == names[place]:
+                yield place, number, clip
+
+    def from_files(self, sources: Iterable[str]) -> Iterator[tuple[int, Row]]:
+        """The clips that may come from these recordings, each after its number."""
         hashes = [hash(source) for source in sources]
-        return self._with_audio(np.flatnonzero(np.isin(self.columns["source_hash"], hashes))) if hashes else []
-
-    def _with_audio(self, numbers: NDArray[np.intp]) -> list[int]:
-        return [int(number) for number in numbers if self.columns["kind"][number] != EntryKind.WITHOUT_AUDIO]
+        numbers = np.flatnonzero(np.isin(self.columns["source_hash"], hashes) & self.has_audio)
+        return zip(numbers.tolist(), self.clips(numbers), strict=True)
 
     def _add_rejections(self) -> None:
         """rejected.jsonl says what was rejected. The state folder adds the whole row of those that have audio."""
@@ -207,10 +256,10 @@ class ReviewIndex:
         measures = {}
         for name, attribute in self._attributes.items():
             if name in FIELDS:
-                measures[name] = _as_floats(list(map(attrgetter(attribute), rows)))
-            else:  # a pass's numbers may differ only in their last digits
+                values = list(map(attrgetter(attribute), rows))
+            else:
                 values = [row.columns.get(name) if row.columns else getattr(row, attribute) for row in rows]
-                measures[name] = np.array(values, np.float64)
+            measures[name] = _as_floats(values)
         characters = _as_floats([len(row.text) - row.text.count(" ") if row.text else None for row in rows])
         with np.errstate(divide="ignore", invalid="ignore"):
             return measures | {_RATE: characters / measures["duration"]}
@@ -223,15 +272,15 @@ class ReviewIndex:
 
 
 def _search_text(row: _Fields) -> str:
-    return f"{row.id} {row.source} {row.speaker or ''} {row.raw_text or ''} {row.text or ''}"
+    return f"{row.id} {row.source} {row.raw_text or ''} {row.text or ''}"
 
 
 def _hashes(names: list[str]) -> NDArray[np.int64]:
     return np.fromiter(map(hash, map(comparable, names)), np.int64, len(names))
 
 
-def _as_floats(values: list[Any]) -> NDArray[np.float32]:
+def _as_floats(values: list[Any]) -> NDArray[np.float64]:
     """None becomes NaN. NumPy is slow at that, so a measurement that was not made takes a short cut."""
     if values and values[0] is None and values.count(None) == len(values):
-        return np.full(len(values), np.nan, np.float32)
-    return np.array(values, np.float32)
+        return np.full(len(values), np.nan)
+    return np.array(values, np.float64)

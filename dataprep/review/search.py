@@ -1,10 +1,8 @@
 """Filter and sort the entries of an index."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from operator import eq
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,20 +10,21 @@ from numpy.typing import NDArray
 
 from dataprep.errors import UsageError
 from dataprep.report.suspects import AUDIBLE_WARNINGS, OUTLIER_DEVIATIONS, find_oddities, scores_among
-from dataprep.review.index import EntryKind, ReviewIndex
+from dataprep.review.index import EntryKind, Mask, Numbers, ReviewIndex
+from dataprep.review.outlook import Outlook
 from dataprep.review.texts import searchable
-
-Mask = NDArray[np.bool_]
-Numbers = NDArray[np.intp]
+from dataprep.review.where import ConditionFilter
 
 _COLUMN = "column."  # before the name of a column, in `sort`, where that name means something else
+_WORDS_REMEMBERED = 16
 
 
 class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """An empty string does not filter."""
 
     search: str = ""
-    show: Literal["", "kept", "rejected", "corrected", "uncorrected"] = ""
+    show: Literal["", "kept", "rejected", "corrected", "uncorrected", "fine"] = ""
+    where: str = ""
     split: str = ""
     speaker: str = ""
     warning: str = ""
@@ -34,14 +33,22 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     reverse: bool = False
 
 
+class Found(NamedTuple):
+    """The results of a query, on each side of one entry."""
+
+    earlier: Numbers
+    later: Numbers
+    total: int
+
+
 class Finder:
-    """Answers queries. It remembers each order and the last search, so that the next page costs little."""
+    """Answers queries. It remembers each order and the last words, so that the next page costs little."""
 
     def __init__(self, index: ReviewIndex) -> None:
         self._index = index
-        self._columns = index.columns
         self._orders: dict[tuple[str, bool], Numbers] = {}
-        self._last_search: tuple[str, Mask] = ("", np.ones(len(index), bool))
+        self._published_with = lru_cache(_WORDS_REMEMBERED)(partial(_texts_with, index))
+        self._conditions = ConditionFilter(index)
         self._oddities = find_oddities(
             speaking_rates=index.measures["chars_per_second"],
             levels=index.measures["rms_db"],
@@ -57,59 +64,42 @@ class Finder:
     def sort_by(self, measure: str) -> str:
         return _COLUMN + measure if measure == "attention" else measure
 
-    def find(self, query: Query, corrected: Mapping[int, Mapping[str, str]]) -> Numbers:
-        """The numbers of the entries that fit, in order. `corrected` holds the changes for some entries."""
-        fits = self._containing(query.search, corrected)
-        if query.show in ("corrected", "uncorrected"):
-            is_corrected = np.zeros_like(fits)
-            is_corrected[list(corrected)] = True
-            fits &= is_corrected == (query.show == "corrected")
-        elif query.show:
-            fits &= (self._columns["kind"] == EntryKind.KEPT) == (query.show == "kept")
+    def find(self, query: Query, outlook: Outlook) -> Numbers:
+        """The numbers of the entries that fit, in order."""
+        order = self._order(query.sort, query.reverse)
+        return order[self.fitting(query, outlook)[order]]
+
+    def find_around(self, number: int, query: Query, outlook: Outlook) -> Found:
+        """The entry need not fit the query. So a place in the list holds, whatever is corrected meanwhile."""
+        order = self._order(query.sort, query.reverse)
+        fits = self.fitting(query, outlook)[order]
+        place = int(np.argmax(order == number))
+        return Found(order[:place][fits[:place]], order[place + 1 :][fits[place + 1 :]], int(fits.sum()))
+
+    def fitting(self, query: Query, outlook: Outlook) -> Mask:
+        fits = outlook.shown_under(query.show)
+        for word in searchable(query.search).split():
+            fits &= self._containing(word, outlook)
         for name, wanted in (("split", query.split), ("speaker", query.speaker), ("reason", query.reason)):
             if wanted:
-                fits &= self._for_each_entry(name, partial(eq, wanted))
+                fits &= self._index.for_each_entry(name, partial(eq, wanted), outlook.columns)
         if query.warning:
             fits &= self._have_warning(query.warning)
-        order = self._order(query.sort, query.reverse)
-        return order[fits[order]]
-
-    def choices(self) -> dict[str, list[tuple[str, int]]]:
-        """For each filter, its values and how many entries have them, the commonest first."""
-        counts: dict[str, Counter[str]] = {name: self._count(name) for name in ("split", "speaker", "reason")}
-        counts["warning"] = Counter()
-        for warnings, entries in self._count("warnings").items():
-            counts["warning"].update(dict.fromkeys(warnings, entries))
-        return {name: counter.most_common() for name, counter in counts.items()}
+        if query.where.strip():
+            fits &= self._conditions.holding(query.where, outlook)
+        return fits
 
     def oddities_of(self, number: int) -> list[str]:
         return [oddity.why for oddity in self._oddities if oddity.deviations[number] > OUTLIER_DEVIATIONS]
 
-    def _count(self, name: str) -> Counter[Any]:
-        values = self._index.categories[name].values()
-        entries = np.bincount(self._columns[name], minlength=len(values)).tolist()
-        return Counter({value: number for value, number in zip(values, entries, strict=True) if value})
-
-    def _for_each_entry(self, name: str, function: Callable[[Any], object]) -> NDArray[Any]:
-        """A function of each entry's value in a column. It is called once for each distinct value."""
-        results = np.array([function(value) for value in self._index.categories[name].values()] or [False])
-        chosen: NDArray[Any] = results[self._columns[name]]
-        return chosen
-
     def _have_warning(self, code: str) -> Mask:
-        return self._for_each_entry("warnings", lambda warnings: code in warnings)
+        return self._index.for_each_entry("warnings", lambda warnings: code in warnings)
 
-    def _containing(self, search: str, corrected: Mapping[int, Mapping[str, str]]) -> Mask:
-        """The entries that hold every word, either as they were published or in a correction."""
-        words = searchable(search).split()
-        if not words or not len(self._index):
-            return np.ones(len(self._index), bool)
-        if search != self._last_search[0]:
-            self._last_search = (search, np.concatenate([block.containing(words) for block in self._index.texts]))
-        fits = self._last_search[1].copy()
-        for number, changes in corrected.items():
-            text = searchable(f"{changes['text']} {changes['speaker']}")
-            fits[number] |= all(word in text for word in words)
+    def _containing(self, word: bytes, outlook: Outlook) -> Mask:
+        fits = self._published_with(word).copy()
+        for number, text in outlook.search_texts.items():
+            fits[number] = word in text
+        fits |= self._index.for_each_entry("speaker", lambda name: word in searchable(name or ""), outlook.columns)
         return fits
 
     def _order(self, sort: str, reverse: bool) -> Numbers:
@@ -128,8 +118,8 @@ class Finder:
 
         From the highest down: warnings by their gravity, odd clips, rejected clips, other rejections, and the rest.
         """
-        kind = self._columns["kind"]
-        gravity = self._for_each_entry("warnings", self._gravity)
+        kind = self._index.columns["kind"]
+        gravity = self._index.for_each_entry("warnings", self._gravity)
         oddness = np.max([oddity.deviations for oddity in self._oddities], axis=0)
         rank = np.select(
             [
@@ -160,6 +150,10 @@ class Finder:
         """0 for warnings that listening cannot settle."""
         places = [self.gravest_first.index(code) for code in warnings if code in self.gravest_first]
         return len(self.gravest_first) - min(places) if places else 0
+
+
+def _texts_with(index: ReviewIndex, word: bytes) -> Mask:
+    return np.concatenate([np.empty(0, bool), *(block.containing(word) for block in index.texts)])
 
 
 def _share_below(values: NDArray[Any]) -> NDArray[np.float64]:

@@ -25,13 +25,9 @@ class TextBlock:
         self._starts = np.concatenate([[0], ends[:-1] + 1])
         self._frequencies = np.bincount(self._bytes[:8192], minlength=256)
 
-    def containing(self, words: list[bytes]) -> NDArray[np.bool_]:
-        """For each text, whether it holds all of these searchable words."""
-        fits = np.ones(len(self._starts), bool)
-        for word in words:
-            if fits.any():
-                fits &= np.logical_or.reduceat(self._beginnings(word), self._starts)
-        return fits
+    def containing(self, word: bytes) -> NDArray[np.bool_]:
+        """For each text, whether it holds this searchable word."""
+        return np.logical_or.reduceat(self._beginnings(word), self._starts)
 
     def _beginnings(self, word: bytes) -> NDArray[np.bool_]:
         """For each byte, whether the word begins there."""

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dataprep.corrections.matching import Matcher, merged
-from dataprep.corrections.saving import ChangedMeanwhile, file_version, rows_after_change, write_table
+from dataprep.corrections.saving import ChangedMeanwhile, ClipEdit, edit_rows, file_version, write_table
 from dataprep.corrections.table import read_table
 from dataprep.dataset.manifest import Row
 from dataprep.errors import UsageError
@@ -33,7 +33,8 @@ def match(path, clips):
 def save(path, clip, **changes):
     earlier = match(path, [clip]).get(clip.id, [])
     table = read_table(path)
-    write_table(table, rows_after_change(table, clip, earlier, changes), read_at=file_version(path))
+    edit_rows(table, [ClipEdit(clip, [table.rows[correction.row] for correction in earlier], changes)])
+    write_table(table, read_at=file_version(path))
 
 
 @pytest.mark.parametrize(
@@ -127,7 +128,7 @@ def test_a_table_that_was_saved_after_we_read_it_is_not_written_over(path):
     table, version = read_table(path), file_version(path)
     path.write_text(PLAIN + "b,drop,,\n")
     with pytest.raises(ChangedMeanwhile):
-        write_table(table, rows_after_change(table, clip("c"), [], {"action": "drop"}), read_at=version)
+        write_table(table, read_at=version)
     assert [file.read_text() for file in path.parent.iterdir()] == [PLAIN + "b,drop,,\n"]
 
 

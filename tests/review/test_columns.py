@@ -1,7 +1,7 @@
 import pytest
 
 from tests.measured import prepare_measured
-from tests.review.test_server import ids
+from tests.review.serving import ids
 
 
 @pytest.fixture(scope="module")
@@ -27,3 +27,16 @@ def test_the_page_offers_the_numbers_and_shows_a_clips_columns(rated, serve, pag
         expect(page.locator("#facts")).to_contain_text(fact)
     page.locator("select[name=sort]").select_option("score")
     expect(page.locator("#rows tr").first).to_contain_text("0.11")
+
+
+@pytest.mark.parametrize(
+    ("where", "found"),
+    [
+        ("score > 0.04 and is_even", ["06", "08", "10"]),
+        ('kind == "005" or accent == "far north"', ["09", "05"]),  # 05 is rejected
+        ('"b" in tags and extra.up_votes < 6', ["02", "05"]),
+        ("codes is missing", ["03", "12", "13"]),
+    ],
+)
+def test_a_condition_reads_any_column(rated, serve, where, found):
+    assert ids(serve(rated), where=where, sort="id") == found

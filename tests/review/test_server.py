@@ -1,4 +1,3 @@
-import http.client
 import io
 import json
 import shutil
@@ -6,8 +5,8 @@ import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from urllib.parse import urlencode, urlsplit
+from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -19,39 +18,7 @@ import dataprep
 from dataprep.corrections.table import read_table
 from dataprep.review.texts import TextBlock, searchable
 from tests.helpers import COMMAND, ROOT, build, by_id, cli, noise, samples_of, tone
-
-LOUD = "<b>loud#?"
-
-
-def ask(address, path, body=None, **headers):
-    """The status and the body. A request with a body is a POST, as the page would send it."""
-    place = urlsplit(address)
-    if body is not None:
-        headers = {"Origin": f"http://{place.netloc}"} | headers
-    with closing(http.client.HTTPConnection(place.netloc, timeout=60)) as connection:
-        method, body = ("GET", None) if body is None else ("POST", json.dumps(body))
-        connection.request(method, place.path + path, body, {name: value for name, value in headers.items() if value})
-        response = connection.getresponse()
-        return response.status, response.read()
-
-
-def entries(address, **query):
-    status, body = ask(address, f"api/entries?{urlencode(query)}")
-    assert status == 200, body
-    return json.loads(body)["entries"]
-
-
-def ids(address, **query):
-    return [entry["id"] for entry in entries(address, **query)]
-
-
-def naming(address, id):
-    (entry,) = (entry for entry in entries(address, search=id) if entry["id"] == id)
-    return urlencode({"id": id, "checksum": entry["checksum"]})
-
-
-def save(address, id, **changes):
-    return ask(address, f"api/save?{naming(address, id)}", {"changes": changes, "expected": {}})
+from tests.review.serving import LOUD, ask, entries, ids, naming, save
 
 
 def saved(out, name="corrections.csv"):
@@ -95,7 +62,8 @@ def test_search_filters_and_orders(out, serve, edit_manifest):
 @given(st.lists(st.text("abAß字 \0", max_size=12), min_size=1, max_size=6), st.text("abs字 ", max_size=6))
 def test_the_fast_search_agrees_with_the_plain_one(texts, search):
     words = searchable(search).split()
-    assert TextBlock(texts).containing(words).tolist() == [all(w in searchable(text) for w in words) for text in texts]
+    for word in words:
+        assert TextBlock(texts).containing(word).tolist() == [word in searchable(text) for text in texts]
 
 
 def test_a_large_manifest_is_paged_and_searched_across_its_blocks(out, serve):
