@@ -1,37 +1,12 @@
 """The review page, used in Chromium as a person would."""
 
-import pytest
+import re
+import time
 
-from dataprep.corrections.table import read_table
 from tests.browser import MARKUP, assert_readable_on_a_phone
-from tests.helpers import by_id, reasons
-from tests.review.serving import serving
-
-expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=60_000)
-
-
-def saved(out):
-    return {row.id: (row.action, row.text, row.speaker) for row in read_table(out / "corrections.csv").corrections}
-
-
-def open_at(page, address, id):
-    """Open the page in the order of the ids, and choose a clip."""
-    page.goto(address)
-    expect(page.locator("#chosen")).to_be_visible()
-    page.get_by_label("Sort by").select_option("id")
-    expect(page.locator("#rows .id").nth(1)).to_have_text("a")
-    choose(page, id)
-
-
-def choose(page, id):
-    page.locator("#rows .id").get_by_text(id, exact=True).click()
-    expect(page.locator("#clip-id")).to_have_text(id)
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
+from tests.helpers import by_id, cli, reasons
+from tests.review.serving import LOUD, multiply, serving
+from tests.review.using import choose, expect, open_at, press, saved, wait_until_saved
 
 
 def wait_for_audio(page, condition):
@@ -66,7 +41,7 @@ def test_it_opens_on_the_worst_mismatch_and_shows_text_as_text(out, serve, page,
     assert page.locator("body :is(i, u, script), img:not(#spectrogram)").count() == 0
     assert all(url.startswith((address, "data:")) for url in page.requests)
     page.get_by_role("button", name="List").click()
-    page.get_by_label("Search").fill("strasse")
+    page.get_by_label("Search", exact=True).fill("strasse")
     expect(page.locator("#rows .id")).to_have_text(["b"])
 
 
@@ -107,7 +82,7 @@ def test_correct_drop_keep_undo_and_apply_with_the_keyboard_alone(out, serve, pa
     press(page, "Enter", "s", "d", "r", "u")  # no waiting: the letters must reach the next clip's speaker
     expect(page.locator("#speaker")).to_have_value("dru")
     press(page, "Enter")
-    expect(page.locator("#status")).to_have_text(f"Saved {second} in corrections.csv.")
+    expect(page.locator("#status")).to_have_text(f"Saved in corrections.csv: {second} is by dru.")
     assert saved(out) == {first: ("", "=Dark red, 2.", ""), second: ("", "", "dru")}
 
     press(page, "/")
@@ -117,7 +92,7 @@ def test_correct_drop_keep_undo_and_apply_with_the_keyboard_alone(out, serve, pa
     expect(page.locator("#status")).to_have_text("Undid the change to c.")
     expect(page.locator("#apply")).to_have_text("Apply 4 changes")
     press(page, "Shift+A")
-    expect(page.locator("#update-title")).to_have_text("The corrections are applied")
+    expect(page.locator("#update-title")).to_have_text("The dataset is updated")
     expect(page.locator("#update-output")).to_contain_text("1 clip added, 1 removed, 2 altered")
     press(page, "Escape")
     expect(page.locator("#apply")).to_have_text("Nothing to apply")
@@ -126,7 +101,7 @@ def test_correct_drop_keep_undo_and_apply_with_the_keyboard_alone(out, serve, pa
 
     press(page, "u", "u")  # undo reaches back past the update
     expect(page.locator("#status")).to_have_text("Undid the change to long.")
-    expect(page.locator("#apply")).to_have_text("Apply changes")
+    expect(page.locator("#apply")).to_have_text("Apply 2 changes")
     assert set(saved(out)) == {first, second}
 
 
@@ -137,10 +112,12 @@ def test_leaving_a_clip_saves_what_was_typed_and_escape_discards_it(out, serve, 
     expect(page.locator("#text")).to_have_value("The cat sat.")
     page.locator("#text").fill("Wanted.")
     choose(page, "b")
+    wait_until_saved(page)
     assert saved(out) == {"a": ("", "Wanted.", "")}
     choose(page, "a")
     page.get_by_role("button", name="Reset").click()
     expect(page.locator("#text")).to_have_value("The cat sat.")
+    wait_until_saved(page)
     assert saved(out) == {}
 
 
@@ -152,14 +129,15 @@ def test_two_tabs_keep_each_others_changes_and_a_clash_is_shown(out, serve, page
     page.locator("#text").fill("From the first tab.")
     page.locator("#speaker").fill("cy")
     press(page, "Enter")
-    expect(page.locator("#clip-id")).to_have_text("b")
+    wait_until_saved(page)
 
     press(other, "Enter")
-    expect(other.locator("#status")).to_contain_text("a was not saved: its text was changed to 'From the first tab.'")
-    expect(other.locator("#text")).to_have_value("From the second tab.")
-    assert saved(out) == {"a": ("", "From the first tab.", "cy")}
-    other.get_by_role("button", name="Save and next").click()
+    expect(other.locator("#unsaved")).to_contain_text("a was not saved: its text was changed to 'From the first tab.'")
+    expect(other.locator("#unsaved")).to_contain_text("From the second tab.")
     expect(other.locator("#clip-id")).to_have_text("b")
+    assert saved(out) == {"a": ("", "From the first tab.", "cy")}
+    other.get_by_role("button", name="Save again").click()
+    wait_until_saved(other)
     assert saved(out) == {"a": ("", "From the second tab.", "cy")}
     expect(page.locator("#rows")).to_contain_text("From the second tab.")
 
@@ -167,7 +145,7 @@ def test_two_tabs_keep_each_others_changes_and_a_clash_is_shown(out, serve, page
 def test_a_spreadsheet_that_saves_an_older_table_loses_nothing(out, serve, page):
     open_at(page, serve(out), "a")
     press(page, "d")
-    expect(page.locator("#clip-id")).to_have_text("b")
+    wait_until_saved(page)
     (out / "corrections.csv").write_text("id;action;text\nc;;From the sheet.\nnobody;drop;\n")
 
     page.goto(serve(out))  # even another server knows
@@ -190,7 +168,7 @@ def test_without_its_server_the_page_says_so_and_keeps_what_was_typed(out, page)
     press(page, "Enter")
     expect(page.locator("#status")).to_have_text("a was not saved: the server does not answer.")
     expect(page.locator("#offline")).to_be_visible()
-    expect(page.locator("#text")).to_have_value("Typed too late.")
+    expect(page.locator("#unsaved")).to_contain_text("Typed too late.")
 
 
 def test_a_read_only_dataset_plays_and_says_that_it_cannot_save(out, serve, page):
@@ -205,17 +183,47 @@ def test_a_read_only_dataset_plays_and_says_that_it_cannot_save(out, serve, page
     assert sorted(out.rglob("*")) == before
 
 
-def test_the_keyboard_goes_past_the_first_hundred_rows(out, serve, page):
-    line = (out / "manifest.jsonl").read_text().splitlines()[1]
-    (out / "manifest.jsonl").write_text("".join(line.replace('"a"', f'"{n:03}"', 1) + "\n" for n in range(250)))
-    page.goto(serve(out))
-    expect(page.locator("#chosen")).to_be_visible()
-    page.get_by_label("Show").select_option("uncorrected")
-    page.get_by_label("Sort by").select_option("id")
-    expect(page.locator("#rows .id").first).to_have_text("000")
-    expect(page.locator("#clip-id")).to_have_text("000")
-    press(page, "d", "d")  # these leave the results, which must not shift the next page
-    expect(page.locator("#clip-id")).to_have_text("002")
-    choose(page, "099")
-    press(page, "ArrowDown")
-    expect(page.locator("#clip-id")).to_have_text("100")
+def test_reset_shows_the_text_and_speaker_that_apply_will_bring_back(out, serve, page):
+    (out / "corrections.csv").write_text("id,text,speaker\na,A dog stood.,cy\n")
+    cli("update", out, "--jobs", 1)
+    open_at(page, serve(out), "a")
+    expect(page.locator("#before")).to_have_text("Was: The cat sat.")
+    press(page, "r")
+    assert (page.input_value("#text"), page.input_value("#speaker")) == ("The cat sat.", "ann")
+    expect(page.locator("#apply")).to_have_text("Apply 1 change")
+    expect(page.locator("[name=speaker] option")).to_have_text(["Any speaker", "bob (3)", "ann (2)", "<i>eve (1)"])
+
+
+def test_a_tab_stays_on_its_clip_and_sees_a_save_that_came_just_before_its_own(out, serve, page):
+    address, other = serve(out), page.context.new_page()
+    page.clock.install()
+    open_at(page, address, "b", show="uncorrected")
+    open_at(other, address, "c")
+    page.clock.pause_at(time.time() + 3600)  # no poll from here on
+    press(page, "d")
+    wait_until_saved(page)
+    press(other, "s", "Z", "Enter")
+    wait_until_saved(other)
+    expect(other.locator("#rows .dropped .id")).to_have_text(["b"])
+
+    press(page, "ArrowDown", "f", "ArrowUp")  # the chosen clip is no longer left to do, and neither is c
+    expect(page.locator("#rows .id")).to_have_text([LOUD, "a", "long", "short", "junk"])
+    expect(page.locator("#clip-id")).to_have_text("long")
+    assert saved(out) == {"b": ("drop", "", ""), "c": ("", "", "Z"), "long": ("fine", "", "")}
+
+
+def test_a_reload_keeps_the_search_the_place_and_what_can_be_undone(out, serve, page):
+    multiply(out, 400)
+    open_at(page, serve(out), "0000")
+    page.get_by_label("Search", exact=True).fill("cat")
+    press(page, "Enter", *["ArrowDown"] * 130, "d")
+    wait_until_saved(page)
+    expect(page).to_have_url(re.compile("id=0131"))
+    page.reload()
+    expect(page.locator("#clip-id")).to_have_text("0131")
+    expect(page.get_by_label("Search", exact=True)).to_have_value("cat")
+    page.get_by_role("button", name="the 31 rows before these").click()
+    expect(page.locator("#rows .id").first).to_have_text("0000")
+    press(page, "u")
+    expect(page.locator("#status")).to_have_text("Undid the change to 0130.")
+    assert saved(out) == {}

@@ -1,127 +1,148 @@
-// The table of clips and rejections, with its search and filters. More rows are fetched as it is scrolled.
+// The table of clips and rejections. It holds a stretch of the results, and fetches more beside the rows that it has.
 
-import { byId, element, get, isSame, measure, say } from "./common.js";
+import { withUnsaved } from "./changes.js";
+import { byId, count, element, hasAudio, isSame } from "./common.js";
+import * as selection from "./selection.js";
+import { address, get } from "./server.js";
+import { measures, versionOf } from "./state.js";
 
-const form = byId("query");
+const PAGE = 100;
+const MOST_REFRESHED = 500; // on each side of the chosen entry
 const body = byId("rows");
 
-let entries = [];
-let hasMore = false;
-let query = new URLSearchParams(); // the one that `entries` answer
-let loadingMore = null;
-export let measures = [];
+let entries = []; // as the server gave them
+let beyond = { earlier: 0, later: 0 };
 let chosen = null;
+export let query = null; // the one that `entries` answer
+export let version = null; // of the dataset and the table, as far as the rows show them
 
-/** Fill the filters with the values that this dataset has, and keep what the user chose. */
-export function offerChoices(overview) {
-  for (const [name, choices] of Object.entries(overview.choices)) {
-    const options = choices.map(([value, number]) => new Option(`${value} (${number.toLocaleString("en")})`, value));
-    replaceOptions(form.elements[name], 1, options);
-    form.elements[name].hidden = !choices.length;
-  }
-  measures = overview.columns.map(measure);
-  replaceOptions(
-    form.elements.sort,
-    2,
-    measures.map(({ title, sort }) => new Option(title, sort)),
-  );
+function ask(asked, at, before, after) {
+  const entry = at ? { id: at.id, checksum: at.checksum ?? "", number: at.number } : {};
+  return get(address("window", { ...asked, ...entry, before, after }));
 }
 
-function replaceOptions(select, fixed, options) {
-  const value = select.value;
-  select.replaceChildren(...[...select.options].slice(0, fixed), ...options);
-  select.value = value;
-  if (select.selectedIndex < 0) select.selectedIndex = 0;
-}
-
-/** Set one filter. A dataset may have more speakers than the menu lists. */
-export function filterBy(name, value) {
-  const select = form.elements[name];
-  if (![...select.options].some((option) => option.value === value)) select.add(new Option(value, value));
-  select.value = value;
-  select.dispatchEvent(new Event("input", { bubbles: true }));
-}
-
-/** Run the query. With `keepPlace`, as many rows come back as were there before. */
-export async function load({ keepPlace = false } = {}) {
-  const wanted = keepPlace ? entries.length : 0;
-  const scrolled = keepPlace ? byId("scroller").scrollTop : 0;
-  const asked = new URLSearchParams(new FormData(form));
-  const page = await get(`api/entries?${asked}`);
+/** Run a query. The results start around `at`, if that is given, whether or not it fits. */
+export async function load(asked, at = null) {
+  const page = await ask(asked, at, PAGE, PAGE);
   query = asked;
-  entries = [];
-  body.replaceChildren();
+  replace(page);
+  byId("scroller").scrollTop = 0;
+  return page.state;
+}
+
+/** Take in what has changed elsewhere. The chosen entry stays, unless the dataset has lost it. */
+export async function refresh() {
+  const at = chosen;
+  const place = Math.max(placeOf(at), 0);
+  const [before, after] = [place, entries.length - place].map((rows) => Math.min(Math.max(rows, PAGE), MOST_REFRESHED));
+  const page = await ask(query, at, before, after);
+  const wouldLoseChosen = chosen !== at && !page.entries.some((entry) => isSame(entry, chosen));
+  if (!wouldLoseChosen) withoutScrolling(() => replace(page));
+}
+
+/** The user's own changes leave the rows where they are, but count. */
+export async function refreshTotal() {
+  showTotal(await ask(query, null, 0, 0));
+}
+
+export async function extend(step) {
+  if (!hasBeyond(step)) return;
+  const isLater = step > 0;
+  const page = await ask(query, entries.at(isLater ? -1 : 0), isLater ? 0 : PAGE, isLater ? PAGE : 0);
+  if (page.state.dataset_version !== version.dataset_version) return refresh();
+  const added = isLater ? page.entries.slice(1) : page.entries.slice(0, -1);
+  entries = isLater ? [...entries, ...added] : [...added, ...entries];
+  beyond = isLater ? { ...beyond, later: page.later } : { ...beyond, earlier: page.earlier };
+  withoutScrolling(() => {
+    body[isLater ? "append" : "prepend"](...added.map(tableRow));
+    showTotal(page);
+  });
+}
+
+function replace(page) {
+  ({ entries, state: version } = page);
+  beyond = { earlier: page.earlier, later: page.later };
   byId("measure").textContent = shownMeasure()?.title ?? "";
-  append(page);
-  while (hasMore && entries.length < wanted) await loadMore();
-  byId("scroller").scrollTop = scrolled;
+  body.replaceChildren(...entries.map(tableRow));
+  showTotal(page);
 }
 
-function loadMore() {
-  const asked = query;
-  loadingMore ??= get(`api/entries?${asked}&start=${entries.filter(stillFits).length}`)
-    .then((page) => asked === query && append(page))
-    .finally(() => (loadingMore = null));
-  return loadingMore;
+function showTotal({ total }) {
+  byId("total").textContent = `${total.toLocaleString("en")} found`;
+  byId("earlier").hidden = !beyond.earlier;
+  byId("earlier").textContent = `Show more of the ${count(beyond.earlier, "row")} before these`;
+  selection.setTotal(total);
 }
 
-/** A corrected entry stays in the table, but the server may no longer count it when it numbers the next page. */
-function stillFits(entry) {
-  const isCorrected = Object.values(entry.changes ?? {}).some(Boolean);
-  return { corrected: isCorrected, uncorrected: !isCorrected }[query.get("show")] ?? true;
+function withoutScrolling(change) {
+  const top = () => body.rows[placeOf(chosen)]?.getBoundingClientRect().top;
+  const was = top();
+  change();
+  byId("scroller").scrollTop += top() - was || 0;
 }
 
-function append(page) {
-  const known = new Set(entries.map((entry) => entry.number)); // a correction may have shifted the results
-  const added = page.entries.filter((entry) => !known.has(entry.number));
-  entries.push(...added);
-  body.append(...added.map(tableRow));
-  hasMore = page.has_more && added.length > 0;
-  byId("total").textContent = `${page.total.toLocaleString("en")} found`;
+export function isBehind(state) {
+  return versionOf(version) !== versionOf(state);
+}
+
+/** The rows are up to date with a save of our own only if they were with the table that it replaced. */
+export function noteSave({ state, replaced_version }) {
+  if (!isBehind({ ...state, table_version: replaced_version })) version = state;
+}
+
+function placeOf(entry) {
+  return entries.findIndex((other) => isSame(other, entry));
+}
+
+/** The entry itself, or the one that is so many rows from it. Null if the table has no such row. */
+export function find(entry, step = 0) {
+  const place = placeOf(entry);
+  const found = place < 0 ? null : entries[place + step];
+  return found ? withUnsaved(found) : null;
 }
 
 export function first() {
-  return entries[0] ?? null;
+  return find(entries[0]);
 }
 
-export function find(entry) {
-  return entries.find((other) => isSame(other, entry)) ?? null;
-}
-
-/** The entry after or before this one, or null at the end. */
-export async function neighbour(entry, step) {
-  const place = entries.indexOf(find(entry));
-  if (place < 0) return first();
-  if (place + step >= entries.length && hasMore) await loadMore();
-  return entries[place + step] ?? null;
+export function hasBeyond(step) {
+  return beyond[step > 0 ? "later" : "earlier"] > 0;
 }
 
 export function highlight(entry) {
   chosen = entry;
   body.querySelector("[aria-current]")?.removeAttribute("aria-current");
-  const row = body.rows[entries.indexOf(find(entry))];
+  const row = body.rows[placeOf(entry)];
   row?.setAttribute("aria-current", "true");
   row?.scrollIntoView({ block: "nearest" });
 }
 
-/** Show an entry's new state. It keeps its place, even if the query would no longer find it. */
-export function update(entry) {
-  const place = entries.indexOf(find(entry));
+/** Draw an entry's row again, as the server has it now if `latest` is given. */
+export function update(entry, latest = null) {
+  const place = placeOf(entry);
   if (place < 0) return;
-  entries[place] = entry;
-  body.rows[place].replaceWith(tableRow(entry));
+  entries[place] = latest ?? entries[place];
+  body.rows[place].replaceWith(tableRow(entries[place]));
+}
+
+export function showTicks() {
+  entries.forEach((entry, place) => (body.rows[place].querySelector("input").checked = selection.has(entry)));
 }
 
 function shownMeasure() {
-  return measures.find(({ sort }) => sort === query.get("sort")) ?? measures[0];
+  return measures.find(({ sort }) => sort === query.sort) ?? measures[0];
 }
 
-function tableRow(entry) {
+function tableRow(saved) {
+  const entry = withUnsaved(saved);
+  const tick = Object.assign(element("input", ""), { type: "checkbox", tabIndex: -1, ariaLabel: `Select ${entry.id}` });
+  Object.assign(tick, { checked: selection.has(entry), hidden: !hasAudio(entry) });
   const id = element("span", "id", element("bdi", "", entry.id || entry.source));
   const heading = element("div", "heading", id, ...chips(entry));
-  const excerpt = element("div", "excerpt", element("bdi", "", entry.excerpt ?? entry.rejection.detail));
-  const value = shownMeasure()?.of(entry) ?? "";
-  const row = element("tr", "", element("td", "", heading, excerpt), element("td", "", value));
+  const text = hasAudio(entry) ? (entry.changes.text || entry.own_text).slice(0, 200) : entry.rejection.detail;
+  const excerpt = element("div", "excerpt", element("bdi", "", text));
+  const cells = [[tick], [heading, excerpt], [shownMeasure()?.of(entry) ?? ""]];
+  const row = element("tr", "", ...cells.map((content) => element("td", "", ...content)));
   row.classList.toggle("dropped", entry.changes?.action === "drop");
   if (isSame(entry, chosen)) row.setAttribute("aria-current", "true");
   return row;
@@ -129,29 +150,34 @@ function tableRow(entry) {
 
 function chips({ changes = {}, rejection, warnings = [], minor_warnings = [], oddities = [] }) {
   const labels = [];
-  if (changes.action) labels.push(["changed", changes.action === "drop" ? "dropped" : "kept"]);
-  if (changes.text || changes.speaker) labels.push(["changed", "corrected"]);
-  const isExplained = rejection?.reason === "dropped_by_hand" && changes.action === "drop";
-  if (rejection && !isExplained) labels.push(["bad", rejection.reason]);
+  if (changes.action) labels.push(["changed", { drop: "dropped", keep: "kept", fine: "fine" }[changes.action]]);
+  if (changes.text) labels.push(["changed", "corrected"]);
+  if (changes.speaker) labels.push(["changed", `by ${changes.speaker}`]);
+  const isOverruled = changes.action === "keep" || rejection?.reason === "dropped_by_hand";
+  if (rejection && !isOverruled) labels.push(["bad", rejection.reason]);
   for (const flag of [...warnings, ...oddities, ...minor_warnings]) {
     if (flag !== rejection?.reason) labels.push([minor_warnings.includes(flag) ? "minor" : "alert", flag]);
   }
   return labels.map(([tone, label]) => element("span", `chip ${tone}`, label));
 }
 
-export function listen({ onQuery, onChoose }) {
-  let timer;
-  form.addEventListener("input", (event) => {
-    clearTimeout(timer);
-    timer = setTimeout(onQuery, event.target.name === "search" ? 200 : 0);
-  });
-  form.addEventListener("submit", (event) => event.preventDefault());
+let lastTicked = null;
+
+/** With Shift, all rows since the last tick follow this one. */
+export function tick(entry, { shiftKey = false } = {}) {
+  const places = [placeOf(entry), shiftKey && find(lastTicked) ? placeOf(lastTicked) : placeOf(entry)];
+  selection.set(entries.slice(Math.min(...places), Math.max(...places) + 1), !selection.has(entry));
+  lastTicked = entry;
+}
+
+export function listen({ onChoose, onWantMore }) {
   body.addEventListener("click", (event) => {
-    const row = event.target.closest("tr");
-    if (row) onChoose(entries[row.sectionRowIndex]);
+    const cell = event.target.closest("td");
+    const entry = cell && find(entries[cell.parentElement.sectionRowIndex]);
+    if (entry && cell.cellIndex === 0) tick(entry, event);
+    else if (entry) onChoose(entry);
   });
-  const nearTheEnd = ([end]) => {
-    if (end.isIntersecting && hasMore) loadMore().catch((error) => say(error.message, "bad"));
-  };
-  new IntersectionObserver(nearTheEnd, { root: byId("scroller"), rootMargin: "600px" }).observe(byId("end-of-rows"));
+  byId("earlier").addEventListener("click", () => onWantMore(-1));
+  const nearTheEnd = ([end]) => end.isIntersecting && hasBeyond(1) && onWantMore(1);
+  new IntersectionObserver(nearTheEnd, { root: byId("scroller"), rootMargin: "1200px" }).observe(byId("end-of-rows"));
 }

@@ -1,259 +1,264 @@
-// What the user can do, and the keys and buttons that do it.
+// What the user can do, and the keys and buttons that do it. Only the user moves the page to another clip.
 
-import { byId, clipAddress, get, isSame, post, say } from "./common.js";
+import * as changes from "./changes.js";
+import { byId, complain, count, hasAudio, notePlace, place, say } from "./common.js";
+import * as filters from "./filters.js";
+import * as keys from "./keys.js";
+import * as limits from "./limits.js";
 import * as list from "./list.js";
+import * as many from "./many.js";
 import * as panel from "./panel.js";
 import * as player from "./player.js";
+import * as samples from "./samples.js";
+import * as selection from "./selection.js";
+import { Unreachable, get, inTurn, post } from "./server.js";
+import * as speakers from "./speakers.js";
 import * as state from "./state.js";
 
 const POLL_MILLISECONDS = { running: 500, otherwise: 3000 };
+const TYPING_MILLISECONDS = 200;
 const SKIP_SECONDS = 2;
+const VIEWS = { clips: () => {}, limits: limits.show, speakers: speakers.show };
 
-const undoable = []; // each is a clip, with the cells before and after one change
+let view = "clips";
 
-// Actions run one at a time, in order. So keys that are pressed quickly each act on the clip that they were meant for.
-let queue = Promise.resolve();
-let waiting = 0;
-
-function act(action) {
-  waiting += 1;
-  queue = queue
-    .then(action)
-    .catch((error) => say(error.message, "bad"))
-    .finally(() => (waiting -= 1));
-  return queue;
-}
-
-async function display(entry, options) {
-  const detailed = panel.hasAudio(entry) ? await get(clipAddress("clip", entry)) : entry;
-  panel.show(detailed, options);
-  list.highlight(detailed);
-}
-
-/** Leaving a clip saves what was typed. If that fails, the clip stays. */
-async function choose(entry, options = { mayPlay: true }) {
-  await saveDraft();
-  await display(entry, options);
-}
-
-async function move(step) {
-  await saveDraft();
-  const entry = await list.neighbour(panel.current(), step);
-  if (entry) await choose(entry);
-}
-
-async function save(clip, changes, expected) {
-  const typed = isSame(clip, panel.current()) ? panel.typedValues() : {};
-  say("Saving…");
-  let saved;
-  try {
-    saved = await post(clipAddress("save", clip), { changes, expected });
-  } catch (error) {
-    // Show what the table holds now, so that saving again is a decision to replace it.
-    if (isSame(clip, panel.current())) await display(clip).catch(() => {});
-    throw new Error(`${clip.id} was not saved: ${error.message}`);
-  }
-  list.update(saved);
-  if (isSame(saved, panel.current())) {
-    panel.discard(typed);
-    panel.show(saved);
-  }
-  state.show(saved.state);
-  say(`Saved ${clip.id} in ${saved.state.table}.`, "good");
-  return saved;
+function display(entry, options) {
+  panel.show(entry, options);
+  list.highlight(entry);
+  notePlace({ id: entry?.id, checksum: entry?.checksum, number: entry && String(entry.number) });
 }
 
 /** Save these changes to the chosen clip, together with whatever was typed. */
-async function change(wanted) {
-  if (!panel.hasAudio()) return;
-  const clip = panel.current();
-  const differs = ([column, value]) => value !== clip.changes[column];
-  const changes = Object.fromEntries(Object.entries({ ...panel.draft(), ...wanted }).filter(differs));
-  if (!Object.keys(changes).length) {
-    if (panel.typedValues().text?.trim() === "") say("A text cannot be emptied. Drop the clip instead.", "bad");
-    panel.discard();
-    return;
-  }
-  const saved = await save(clip, changes, clip.changes);
-  const before = Object.fromEntries(Object.keys(changes).map((column) => [column, clip.changes[column]]));
-  undoable.push({ clip, before, after: saved.changes });
-  byId("undo").disabled = false;
+function change(wanted = {}) {
+  const clip = panel.shown;
+  if (!hasAudio(clip)) return;
+  if (panel.isEmptied() && !clip.changes.text) say("A text cannot be emptied. Drop the clip instead.", "bad");
+  const cells = { ...panel.draft(), ...wanted };
+  panel.stopEditing();
+  const differs = Object.entries(cells).some(([column, value]) => value !== clip.changes[column]);
+  if (differs) changes.save(clip, cells, clip.changes);
 }
 
-function saveDraft() {
-  return change({});
+/** Leaving a clip saves what was typed. */
+function choose(entry) {
+  change();
+  display(list.find(entry), { mayPlay: true });
 }
 
-async function decide(action) {
-  if (!panel.hasAudio()) return say("This has no audio, so it can be neither dropped nor kept.");
-  await change({ action });
-  await move(1);
+function move(step) {
+  change();
+  const neighbour = list.find(panel.shown) ? list.find(panel.shown, step) : list.first();
+  if (neighbour) choose(neighbour);
+  else if (list.hasBeyond(step)) keys.holdUntil(inTurn(() => list.extend(step)).then(() => move(step)));
 }
 
-async function undo() {
-  await saveDraft();
-  const last = undoable.at(-1);
-  if (!last) return say("Nothing is left to undo in this tab.");
-  try {
-    await save(last.clip, last.before, last.after);
-  } catch (error) {
-    if (byId("offline").hidden) undoable.pop(); // it was refused, and would block the earlier ones for ever
-    throw error;
-  }
-  undoable.pop();
-  byId("undo").disabled = !undoable.length;
-  await display(last.clip);
-  say(`Undid the change to ${last.clip.id}.`, "good");
+function decide(action) {
+  if (!hasAudio(panel.shown)) return say("This has no audio, so there is nothing to decide.");
+  change({ action });
+  move(1);
 }
 
-async function runQuery() {
-  await saveDraft();
-  await list.load();
-  await display(list.first());
+/** Show the chosen clip as the list has it now. */
+function showAgain() {
+  const latest = list.find(panel.shown);
+  if (latest && latest !== panel.shown && !panel.isEditing()) panel.show(latest);
 }
 
-async function apply() {
-  await saveDraft();
-  if (byId("apply").disabled) return;
-  await takeIn(await post("api/apply"));
-  byId("update").showModal();
-}
-
-/** Catch up with other tabs, a spreadsheet or a new run. */
+/** Catch up with other tabs, a spreadsheet, a new run, or a change to many clips. Call it in turn. */
 async function takeIn(latest) {
-  const earlier = state.current();
-  const isNewDataset = latest.dataset_version !== earlier?.dataset_version;
-  if (isNewDataset) await showOverview();
-  if (isNewDataset || latest.table_version !== earlier.table_version) {
-    await list.load({ keepPlace: true });
-    // What is being typed is left alone. If it clashes with the other change, saving it says so.
-    const isTyping = Object.keys(panel.typedValues()).length > 0;
-    if (!isTyping) await display(list.find(panel.current()) ?? list.first());
-  }
   state.show(latest);
+  if (changes.isSending()) return; // the last save comes here again
+  const isNews = await state.refreshOverview();
+  if (isNews) filters.offerChoices();
+  if (!list.query) return;
+  if (list.isBehind(latest)) {
+    await list.refresh();
+    if (!panel.shown) display(list.first());
+    else if (!list.find(panel.shown)) say(`${panel.shown.id} is no longer in the dataset.`, "bad");
+  } else if (isNews) await list.refreshTotal();
+  showAgain();
+  if (isNews) await VIEWS[view]();
 }
 
-async function showOverview() {
-  const overview = await get("api/overview");
-  document.title = `${overview.name} (dataprep review)`;
-  byId("name").textContent = overview.name;
-  byId("size").textContent = overview.size;
-  byId("speakers").replaceChildren(...overview.choices.speaker.map(([name]) => new Option(name, name)));
-  list.offerChoices(overview);
+async function catchUp() {
+  await takeIn(await get("api/state"));
+}
+
+/** An unreachable server has its own notice, and must not replace a message about a change that was not saved. */
+function inBackground(work) {
+  return inTurn(work).catch((error) => error instanceof Unreachable || complain(error));
 }
 
 async function poll() {
-  if (!document.hidden || !state.current()) {
-    await act(async () => {
-      // An unreachable server has its own notice, and must not replace a message about a change that was not saved.
-      const latest = await get("api/state").catch((error) => (byId("offline").hidden ? Promise.reject(error) : null));
-      if (latest) await takeIn(latest);
-    });
+  if (!document.hidden && state.overview) await inBackground(catchUp);
+  setTimeout(poll, POLL_MILLISECONDS[state.state?.update.state] ?? POLL_MILLISECONDS.otherwise);
+}
+
+async function load(at = null) {
+  try {
+    state.show(await list.load(filters.query(), at));
+  } catch (error) {
+    if (!(error instanceof Unreachable)) filters.showError(error.message);
+    throw error;
   }
-  setTimeout(poll, POLL_MILLISECONDS[state.current()?.update.state] ?? POLL_MILLISECONDS.otherwise);
+  filters.showError("");
+  filters.remember(list.query);
+  selection.clear();
+  display(list.find(at) ?? list.first());
 }
 
-function saveAndGoOn() {
-  document.activeElement.blur();
-  return act(() => move(1));
+let latestQuery;
+
+function runQuery({ isTyping }) {
+  change();
+  const query = (latestQuery = {});
+  const pause = new Promise((done) => setTimeout(done, isTyping ? TYPING_MILLISECONDS : 0));
+  keys.holdUntil(pause.then(() => inTurn(() => query === latestQuery && load())));
 }
 
-const BUTTONS = {
-  next: () => act(() => move(1)),
-  previous: () => act(() => move(-1)),
-  save: saveAndGoOn,
-  "use-heard": () => {
-    act(panel.useHeard);
-    startEditing("text");
-  },
-  drop: () => act(() => decide("drop")),
-  keep: () => act(() => decide("keep")),
-  reset: () => act(() => change({ action: "", text: "", speaker: "" })),
-  undo: () => act(undo),
-  apply: () => act(apply),
-  restore: () => act(async () => takeIn(await post("api/settle", "restore"))),
-  forget: () => act(async () => takeIn(await post("api/settle", "forget"))),
-  "show-help": () => byId("help").showModal(),
-  back: () =>
-    act(async () => {
-      await saveDraft();
-      player.pause();
-      document.body.classList.remove("on-clip");
-      list.highlight(panel.current());
-    }),
-};
+async function undo() {
+  const { restored, left, clip, state: latest } = await changes.undo();
+  if (clip && !list.find(clip)) await list.load(list.query, clip);
+  if (clip) display(list.find(clip));
+  await takeIn(latest);
+  const others = left ? ` ${count(left, "clip")} had been changed again, and stayed so.` : "";
+  say(`Undid the change to ${clip?.id ?? count(restored, "clip")}.${others}`, left ? "bad" : "good");
+}
 
-const KEYS = {
-  ArrowDown: BUTTONS.next,
-  ArrowUp: BUTTONS.previous,
-  Enter: BUTTONS.next,
-  " ": player.toggle,
-  ArrowLeft: () => player.skip(-SKIP_SECONDS),
-  ArrowRight: () => player.skip(SKIP_SECONDS),
-  e: () => startEditing("text"),
-  s: () => startEditing("speaker"),
-  h: BUTTONS["use-heard"],
-  d: BUTTONS.drop,
-  k: BUTTONS.keep,
-  r: BUTTONS.reset,
-  u: BUTTONS.undo,
-  "/": () => byId("query").elements.search.select(),
-  "?": BUTTONS["show-help"],
-};
-
-// Between E and the arrival of the clip that it is meant for, letters are text. They must not drop or reset anything.
-let typedAhead = null;
-
-function startEditing(column) {
-  typedAhead = "";
-  act(() => {
-    if (panel.hasAudio()) panel.edit(column, typedAhead);
-    typedAhead = null;
+/** Run `dataprep update`. The dialog opens first, so that no later key reaches a clip. */
+function update(route, body) {
+  byId("update-title").textContent = "Starting…";
+  byId("update-output").textContent = "";
+  byId("update").showModal();
+  inTurn(async () => takeIn(await post(route, body))).catch((error) => {
+    byId("update").close();
+    complain(error);
   });
 }
 
-function actionForKey(event) {
-  const { key, target } = event;
-  if (typedAhead !== null) return () => (typedAhead += key.length === 1 ? key : "");
-  if (key === "Enter" && event.shiftKey) return player.replay;
-  if (target.matches("#text, #speaker")) {
-    const discard = () => (panel.discard(), target.blur());
-    return { Enter: saveAndGoOn, Escape: discard }[key];
+function showView(name) {
+  change();
+  player.pause();
+  samples.stop();
+  view = name;
+  for (const tab of byId("views").children) {
+    tab.setAttribute("aria-pressed", tab.value === name);
+    byId(`${tab.value}-view`).hidden = tab.value !== name;
   }
-  if (target.matches("[type=search]")) return ["Enter", "ArrowDown", "Escape"].includes(key) && (() => target.blur());
-  if (target.matches("select")) return key === "Escape" && (() => target.blur());
-  if (target.matches("button, input") && [" ", "Enter"].includes(key)) return null;
-  if (event.repeat && (!key.startsWith("Arrow") || waiting)) return () => {}; // a held key must not drop clip after clip
-  if (key === "A" && event.shiftKey) return BUTTONS.apply;
-  return KEYS[key.length === 1 ? key.toLowerCase() : key];
+  notePlace({ view: name === "clips" ? "" : name });
+  inBackground(VIEWS[name]);
 }
 
-document.addEventListener("keydown", (event) => {
-  const isForOthers = event.ctrlKey || event.metaKey || event.altKey || event.isComposing;
-  const action = !isForOthers && !document.querySelector("dialog[open]") && actionForKey(event);
-  if (action) {
-    event.preventDefault();
-    action();
-  }
-});
-
-// A control that was used with the mouse gives the keyboard back, so that Space plays and does not press it again.
-document.addEventListener("click", (event) => event.detail && event.target.closest("button, [type=checkbox]")?.blur());
-for (const select of document.querySelectorAll("select")) {
-  select.addEventListener("pointerdown", () => select.addEventListener("change", () => select.blur(), { once: true }));
+async function start() {
+  state.show(await get("api/state"));
+  await state.refreshOverview();
+  filters.offerChoices();
+  filters.restore();
+  const at = place.has("number") ? { id: "", checksum: null, ...Object.fromEntries(place) } : null;
+  showView(Object.hasOwn(VIEWS, place.get("view")) ? place.get("view") : "clips");
+  await load(at && { ...at, number: Number(at.number) || 0 });
 }
 
-window.addEventListener("beforeunload", (event) => {
-  if (Object.keys(panel.typedValues()).length) event.preventDefault();
+const BUTTONS = {
+  next: () => move(1),
+  previous: () => move(-1),
+  save: () => move(1),
+  "use-heard": panel.useHeard,
+  fine: () => decide("fine"),
+  drop: () => decide("drop"),
+  keep: () => decide("keep"),
+  reset: () => change({ action: "", text: "", speaker: "" }),
+  undo() {
+    change();
+    keys.holdUntil(inTurn(undo));
+  },
+  apply() {
+    change();
+    if (changes.isSending() || !byId("apply").disabled) update("api/apply");
+  },
+  restore: () => inTurn(async () => takeIn(await post("api/settle", "restore"))).catch(complain),
+  forget: () => inTurn(async () => takeIn(await post("api/settle", "forget"))).catch(complain),
+  "show-help": () => byId("help").showModal(),
+  back() {
+    change();
+    player.pause();
+    document.body.classList.remove("on-clip");
+    list.highlight(panel.shown);
+  },
+};
+
+keys.listen({
+  "Shift+Enter": player.replay,
+  everywhere: { u: BUTTONS.undo, "?": BUTTONS["show-help"], "Shift+A": BUTTONS.apply },
+  whileEditing: {
+    Enter: BUTTONS.save,
+    Escape: panel.stopEditing,
+  },
+  onClips: {
+    ArrowDown: BUTTONS.next,
+    ArrowUp: BUTTONS.previous,
+    Enter: BUTTONS.next,
+    " ": player.toggle,
+    ArrowLeft: () => player.skip(-SKIP_SECONDS),
+    ArrowRight: () => player.skip(SKIP_SECONDS),
+    e: () => panel.edit("text"),
+    s: () => panel.edit("speaker"),
+    h: panel.useHeard,
+    f: BUTTONS.fine,
+    d: BUTTONS.drop,
+    k: BUTTONS.keep,
+    r: BUTTONS.reset,
+    x: () => list.find(panel.shown) && list.tick(panel.shown),
+    "*": selection.toggleAll,
+    "/": () => byId("query").elements.search.select(),
+  },
 });
 
 for (const [id, action] of Object.entries(BUTTONS)) byId(id).addEventListener("click", action);
-list.listen({
-  onQuery: () => act(runQuery),
-  onChoose: (entry) =>
-    act(async () => {
-      await choose(entry);
-      document.body.classList.add("on-clip"); // a narrow screen shows either the list or the clip
-    }),
+for (const tab of byId("views").children) tab.addEventListener("click", () => showView(tab.value));
+for (const action of byId("selection").querySelectorAll("[value]")) {
+  action.addEventListener("click", () => {
+    change();
+    many.ask(action.value, selection.under(list.query));
+  });
+}
+
+changes.listen({
+  onChange(clip, latest) {
+    list.update(clip, latest);
+    showAgain();
+  },
+  onSaved(saved) {
+    list.noteSave(saved);
+    list.update(saved, saved);
+    showAgain();
+    state.show(saved.state);
+    if (!changes.isSending()) inBackground(() => takeIn(state.state));
+  },
 });
+list.listen({
+  onChoose(entry) {
+    choose(entry);
+    document.body.classList.add("on-clip"); // a narrow screen shows either the list or the clip
+  },
+  onWantMore: (step) => inBackground(() => list.extend(step)),
+});
+many.listen(async (latest) => {
+  selection.clear();
+  await takeIn(latest);
+});
+speakers.listen((speaker) => {
+  document.body.classList.remove("on-clip");
+  showView("clips");
+  filters.showOnly({ speaker });
+});
+selection.listen(list.showTicks);
+filters.listen(runQuery);
+limits.listen((limit) => update("api/limit", limit));
+
+window.addEventListener("beforeunload", (event) => {
+  if (Object.keys(panel.draft()).length || changes.isSending() || changes.hasFailures()) event.preventDefault();
+});
+
+await keys.holdUntil(inTurn(start));
 poll();

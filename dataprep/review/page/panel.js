@@ -1,82 +1,75 @@
 // The chosen clip: why it needs a look, its text beside what was heard, and the fields that correct it.
 
-import { byId, element, isSame, withCode } from "./common.js";
-import { filterBy, measures } from "./list.js";
+import { button, byId, element, hasAudio, isSame, withCode } from "./common.js";
+import { offerColumns, showOnly } from "./filters.js";
 import * as player from "./player.js";
+import { measures } from "./state.js";
 
 const fields = { text: byId("text"), speaker: byId("speaker") };
 const untouched = { text: "", speaker: "" }; // what each field held before the user typed
 
-let shown = null;
+export let shown = null;
 
-export function current() {
-  return shown;
-}
-
-export function hasAudio(entry = shown) {
-  return entry !== null && entry.checksum !== null;
-}
-
-/** Show an entry, or nothing. If it is already shown, it plays on, and what the user is typing stays. */
+/** Show an entry, or nothing. If it is already shown, it plays on. */
 export function show(entry, { mayPlay = false } = {}) {
   const isNew = !isSame(entry, shown);
-  const typing = isNew ? {} : typedValues();
   shown = entry;
   byId("chosen").hidden = !entry;
   byId("nothing-chosen").hidden = Boolean(entry);
   byId("nothing-chosen").textContent = "Nothing fits this search.";
-  for (const part of document.querySelectorAll(".with-audio")) part.hidden = !hasAudio();
-  if (!hasAudio()) player.unload();
+  for (const part of document.querySelectorAll(".with-audio")) part.hidden = !hasAudio(entry);
+  if (!hasAudio(entry)) player.unload();
   if (!entry) return;
 
   byId("clip-id").textContent = entry.id || entry.source;
   byId("clip-source").textContent = placeInSource(entry);
   byId("problems").replaceChildren(...problems(entry));
-  if (!hasAudio()) return;
+  if (!hasAudio(entry)) return;
   if (isNew) player.load(entry, { mayPlay });
   showComparison(entry);
-  showEditor(entry, typing);
+  showEditor(entry);
+  offerColumns(entry);
   byId("facts").replaceChildren(...facts(entry));
 }
 
-/** The corrections that the user has typed and not yet saved. */
+/** Nothing may change under the user's hands. If their change clashes with another, saving it says so. */
+export function isEditing() {
+  return Object.values(fields).includes(document.activeElement) || Object.keys(draft()).length > 0;
+}
+
+/** The corrections that the user has typed and not yet saved. The corpus's own words take a correction back. */
 export function draft() {
-  const changes = {};
-  for (const [column, typed] of Object.entries(typedValues())) {
-    // Going back to the corpus's own words takes the correction back. Once it is applied, those are not known here.
-    const isOriginal = column === "text" && shown.row.text_origin !== "corrected" && typed.trim() === shown.own_text;
-    changes[column] = isOriginal ? "" : typed.trim();
+  const edited = hasAudio(shown) ? Object.entries(fields) : [];
+  return Object.fromEntries(
+    edited
+      .filter(([column, field]) => field.value !== untouched[column])
+      .map(([column, field]) => [column, field.value.trim() === shown[`own_${column}`] ? "" : field.value.trim()]),
+  );
+}
+
+export function isEmptied() {
+  return "text" in draft() && !fields.text.value.trim();
+}
+
+export function stopEditing() {
+  for (const [column, field] of Object.entries(fields)) {
+    field.value = untouched[column];
+    field.blur();
   }
-  return changes;
 }
 
-/** Forget what was typed, except in a field that has changed again since `typed` was noted. */
-export function discard(typed = typedValues()) {
-  for (const [column, value] of Object.entries(typed)) {
-    if (fields[column].value === value) fields[column].value = untouched[column];
-  }
-}
-
-export function typedValues() {
-  const edited = Object.entries(fields).filter(([column, field]) => field.value !== untouched[column]);
-  return hasAudio() ? Object.fromEntries(edited.map(([column, field]) => [column, field.value])) : {};
-}
-
-/** Put the caret after the text, or select the speaker, and insert what the user has typed already. */
-export function edit(column, typed) {
+/** Put the caret after the text, or select the speaker. */
+export function edit(column) {
+  // Without fields, a button takes the letters that follow, so that none of them is a command. Enter goes on.
+  if (!hasAudio(shown)) return byId("next").focus();
   const field = fields[column];
   field.focus();
   field.setSelectionRange(column === "text" ? field.value.length : 0, field.value.length);
-  if (typed && !field.readOnly) field.setRangeText(typed, field.selectionStart, field.selectionEnd, "end");
 }
 
 export function useHeard() {
-  if (hasAudio() && shown.other_text && !fields.text.readOnly) fields.text.value = shown.other_text;
-}
-
-export function setReadOnly(isReadOnly) {
-  for (const field of Object.values(fields)) field.readOnly = isReadOnly;
-  for (const button of document.querySelectorAll("#editor button, #use-heard")) button.disabled = isReadOnly;
+  if (hasAudio(shown) && shown.other_text && !fields.text.readOnly) fields.text.value = shown.other_text;
+  edit("text");
 }
 
 function placeInSource({ source, row }) {
@@ -88,14 +81,14 @@ function placeInSource({ source, row }) {
   return parts.join(", ");
 }
 
-function problems({ rejection, changes, is_pending, warnings = [], minor_warnings = [], meanings, oddities = [] }) {
+function problems(entry) {
+  const { rejection, changes, warnings = [], minor_warnings = [], meanings, oddities = [] } = entry;
   const items = [];
   const add = (tone, headline, ...text) => items.push(element("li", tone, element("b", "", headline), " ", ...text));
   const made = changes ? describe(changes) : "";
-  if (made || is_pending) {
-    add("changed", made || "Corrections taken back.", is_pending ? "Saved, and not yet applied to the dataset." : "");
-  }
-  if (rejection && !(rejection.reason === "dropped_by_hand" && changes?.action === "drop")) {
+  const progress = entry.is_sending ? "Saving…" : entry.is_pending ? "Saved, and not yet applied to the dataset." : "";
+  if (made || progress) add("changed", made || "Corrections taken back.", progress);
+  if (rejection && rejection.reason !== "dropped_by_hand" && changes?.action !== "keep") {
     const advice = element("p", "", ...withCode(`${rejection.meaning} ${rejection.remedy}`));
     add("bad", `Rejected as ${rejection.reason}:`, element("bdi", "", rejection.detail), advice);
   }
@@ -109,7 +102,7 @@ function problems({ rejection, changes, is_pending, warnings = [], minor_warning
 }
 
 function describe({ action, text, speaker }) {
-  const parts = [{ drop: "Dropped.", keep: "Kept, whatever the limits." }[action]];
+  const parts = [{ drop: "Dropped.", keep: "Kept, whatever the limits.", fine: "Heard, and fine." }[action]];
   parts.push(text && "Text corrected.", speaker && "Speaker corrected.");
   return parts.filter(Boolean).join(" ");
 }
@@ -123,26 +116,25 @@ function showComparison({ differences }) {
   byId("heard").replaceChildren(...marked(heard));
 }
 
-function showEditor({ changes, row, own_text }, typing) {
-  const saved = { text: changes.text || own_text, speaker: changes.speaker || row.speaker || "" };
-  for (const [column, field] of Object.entries(fields)) {
-    const isBeingTyped = column in typing;
-    if (!isBeingTyped && field.value !== saved[column]) field.value = saved[column];
-    untouched[column] = isBeingTyped ? saved[column] : field.value; // a field may change line breaks
-  }
-  byId("before").hidden = !own_text || saved.text === own_text;
+function showEditor({ changes, row, own_text, own_speaker }) {
+  fields.text.value = changes.text || own_text;
+  fields.speaker.value = changes.speaker || own_speaker;
+  for (const [column, field] of Object.entries(fields)) untouched[column] = field.value; // it may change line breaks
+  fields.text.placeholder =
+    row.text_origin === "corrected" ? "No text, unless the pipeline transcribes it at Apply" : "This clip has no text";
+  byId("before").hidden = !own_text || !changes.text;
   byId("own-text").textContent = own_text;
-  byId("drop").setAttribute("aria-pressed", changes.action === "drop");
-  byId("keep").setAttribute("aria-pressed", changes.action === "keep");
+  for (const action of ["drop", "keep", "fine"]) byId(action).setAttribute("aria-pressed", changes.action === action);
 }
 
 function facts(entry) {
   const { row, columns, rejection } = entry;
+  const speaker = entry.changes.speaker || entry.own_speaker;
   const all = [
     ...measures.map(({ title, of }) => [title, of(entry)]),
     ...columns,
     ["Split", rejection ? null : row.split],
-    ["Speaker", row.speaker && filterButton("speaker", row.speaker)],
+    ["Speaker", speaker && button(speaker, "link", () => showOnly({ speaker }))],
     ["Language", row.language],
     ["Label", row.label],
     ["Text origin", row.text_origin],
@@ -151,11 +143,4 @@ function facts(entry) {
   ];
   const fact = ([title, value]) => element("div", "", element("dt", "", title), element("dd", "", value));
   return all.filter(([, value]) => value).map(fact);
-}
-
-function filterButton(name, value) {
-  const button = element("button", "link", value);
-  button.title = `Show only this ${name}`;
-  button.addEventListener("click", () => filterBy(name, value));
-  return button;
 }

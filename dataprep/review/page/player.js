@@ -1,6 +1,7 @@
 // Plays a clip, and shows the position on its waveform and spectrogram.
 
-import { byId, clipAddress, get, withCode } from "./common.js";
+import { byId, capitalized, withCode } from "./common.js";
+import { clipAddress, get } from "./server.js";
 
 const audio = byId("audio");
 const pictures = byId("pictures");
@@ -68,7 +69,7 @@ async function drawWaveform(clip) {
     const bottom = columns.map(([lowest], place) => point(place, lowest)).reverse();
     byId("waveform").setAttribute("d", `M${[...top, ...bottom].join("L")}Z`);
   } catch (error) {
-    if (clip === shown) showFailure(error.message[0].toUpperCase() + error.message.slice(1));
+    if (clip === shown) showFailure(capitalized(error.message));
   }
 }
 

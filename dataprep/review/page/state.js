@@ -1,21 +1,40 @@
-// What the server says about the corrections as a whole: notices, and the Apply button with its result.
+// What the server says about the dataset and its corrections as a whole: the header, the notices, and Apply.
 
-import { byId, count } from "./common.js";
-import { setReadOnly } from "./panel.js";
+import { byId, count, measure } from "./common.js";
+import { get } from "./server.js";
 
-let state = null;
+export let state = null;
+export let overview = null;
+export let measures = [];
+let overviewVersion = null;
 
-export function current() {
-  return state;
+/** It changes whenever the dataset or its table does. */
+export function versionOf({ dataset_version, table_version }) {
+  return `${dataset_version} ${table_version}`;
 }
 
 export function show(latest) {
   const updateWas = state?.update.state;
   state = latest;
-  setReadOnly(Boolean(state.read_only));
   showNotices();
   showApplyButton();
   showUpdate({ hasJustEnded: updateWas === "running" && state.update.state !== "running" });
+  for (const field of document.querySelectorAll("#text, #speaker")) field.readOnly = Boolean(state.read_only);
+  for (const one of document.querySelectorAll("#editor button, #use-heard")) one.disabled = Boolean(state.read_only);
+}
+
+/** Returns whether there was a newer one. */
+export async function refreshOverview() {
+  const version = versionOf(state);
+  if (version === overviewVersion) return false;
+  overview = await get("api/overview");
+  overviewVersion = version;
+  measures = overview.columns.map(measure);
+  document.title = `${overview.name} (dataprep review)`;
+  byId("name").textContent = overview.name;
+  byId("size").textContent = overview.size;
+  byId("speaker-names").replaceChildren(...overview.choices.speaker.map(([name]) => new Option(name, name)));
+  return true;
 }
 
 function showNotices() {
@@ -51,8 +70,8 @@ function showApplyButton() {
 
 function showUpdate({ hasJustEnded }) {
   const titles = {
-    running: "Applying the corrections…",
-    done: "The corrections are applied",
+    running: "Updating the dataset…",
+    done: "The dataset is updated",
     failed: "The update failed. Your corrections are still saved.",
   };
   byId("update-title").textContent = titles[state.update.state] ?? "";
