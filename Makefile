@@ -17,12 +17,14 @@ path = "$$(case "$$$1" in "~/"*) printf %s "$$HOME/$${$1\#??}";; *) printf %s "$
 .PHONY: prepare install test lint bench
 
 needs_vad = $(filter longform,$(DATAPREP_PIPELINE))$(findstring cut.method=pauses,$(ARGS))
+needs_speakers = $(filter --speakers,$(ARGS))$(findstring listen.speakers,$(ARGS))
 needs_remote = $(findstring ://,$(DATAPREP_DATA))
 needs_quality = $(filter --quality,$(ARGS))
 needs_listen = $(filter --check --align --transcribe,$(ARGS))$(findstring listen.,$(ARGS))
 
 prepare: $(VENV)/.has-parquet $(if $(needs_vad),$(VENV)/.has-vad) $(if $(needs_listen),$(VENV)/.has-listen) \
-		$(if $(needs_remote),$(VENV)/.has-remote) $(if $(needs_quality),$(VENV)/.has-quality)
+		$(if $(needs_remote),$(VENV)/.has-remote) $(if $(needs_quality),$(VENV)/.has-quality) \
+		$(if $(needs_speakers),$(VENV)/.has-speakers)
 	@$(BIN)/dataprep prepare --pipeline $(call path,DATAPREP_PIPELINE) \
 		$(if $(JOBS),--jobs $(JOBS)) $(if $(SHARDS),--shards $(SHARDS)) $(ARGS) \
 		-- $(call path,DATAPREP_DATA) $(call path,DATAPREP_OUT)

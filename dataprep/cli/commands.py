@@ -53,6 +53,7 @@ def _settings(arguments: Namespace) -> list[tuple[str, Any]]:
         align=arguments.align,
         transcribe=arguments.transcribe,
         quality=arguments.quality,
+        speakers=arguments.speakers,
     )
     return [*_typed_settings(arguments), *flags.items()]
 

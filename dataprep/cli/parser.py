@@ -139,6 +139,7 @@ def _add_listening_options(parser: argparse.ArgumentParser) -> None:
     add("--align", action="store_true", help="cut long recordings into the sentences of their scripts")
     add("--transcribe", action="store_true", help="give clips without text a transcript from Whisper")
     add("--quality", action="store_true", help="score how each clip sounds, and warn of noise, echo and loud music")
+    add("--speakers", action="store_true", help="cut where the voice changes, and find or check each clip's speaker")
 
 
 def _add_setting_options(group: Any, values: int | str) -> None:

@@ -36,6 +36,11 @@ WARNINGS = {
         "Correct them in `dataprep review`, or leave them out with `--set select.drop_warnings+=transcript_mismatch`.",
     ),
     "overlapping_speech": Advice("Another segment of the recording overlaps this one.", _drop("overlapping_speech")),
+    "several_voices": Advice("The model heard a second voice for over a second.", _drop("several_voices")),
+    "speaker_mismatch": Advice(
+        "The clip does not sound like its speaker's other clips. `heard_speaker` says whom it sounds like.",
+        "Correct them in `dataprep review`, or leave them out with `--set select.drop_warnings+=speaker_mismatch`.",
+    ),
     "clock_uncertain": Advice(
         "The recording's time stamps have gaps, and the table does not say whether its times count them.",
         "Listen to a late clip. If it is shifted, export the audio as WAV and transcribe that.",
@@ -140,6 +145,14 @@ OWN_REASONS = {
     ),
     "untranscribed": Advice(
         "The model wrote no text for this part of a recording.", "If it is speech, try another `listen.asr_model`."
+    ),
+    "overlapping_speech": Advice(
+        "Two people speak at once here.",
+        "Only a clip whose times the corpus gives can be kept, by `select.drop_warnings`.",
+    ),
+    "uncertain_speaker": Advice(
+        "The voice may change within this part of a recording, or it is too short to tell whose it is.",
+        "None is needed. Without `--speakers`, recordings are cut whoever speaks.",
     ),
     "no_speech": Advice(
         "No speech was heard in the recording.",

@@ -47,6 +47,10 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
 
 Columns = dict[str, Column]
 
+# Two columns of --speakers. By the first, a voice is found again under another name.
+HEARD_SPEAKER = "heard_speaker"
+SPEAKER_EMBEDDING = "speaker_embedding"
+
 # Every clip has these. The speaking rate is not stored, since it follows from the text and the duration.
 OF_EVERY_CLIP: Columns = {
     "duration": Column("float", unit="s"),

@@ -73,6 +73,7 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
     label: str | msgspec.UnsetType | None = msgspec.UNSET
     source_channel: int | msgspec.UnsetType | None = msgspec.UNSET
     text_origin: str | msgspec.UnsetType | None = msgspec.UNSET
+    speaker_origin: str | msgspec.UnsetType | None = msgspec.UNSET
     # Formats 1 and 2 have these three columns here in their stored plans too.
     heard: str | msgspec.UnsetType | None = msgspec.UNSET
     mismatch: float | msgspec.UnsetType | None = msgspec.UNSET

@@ -13,7 +13,7 @@ from dataprep.plan.outline import known_models
 from dataprep.plan.state import published_items, unstamped_origin
 from dataprep.publish.forecast import forecast
 from dataprep.publish.summary import Summary, counted, section
-from dataprep.settings.schema import Pipeline
+from dataprep.settings.load import Recipe
 from dataprep.spill.records import RecordFile
 from dataprep.stages.catch_up import caught_up
 from dataprep.stages.items import Item
@@ -40,7 +40,7 @@ def dry_run(request: Request, out: Path) -> Summary:
         f"Found {count(len(plan.items), 'recording')} ({size / 1e6:,.1f} MB) in {os.fsdecode(request.data)}",
         "",
         *_describe_corpus(plan),
-        *_describe_pipeline(request.recipe.pipeline),
+        *_describe_pipeline(request.recipe),
         *(["", *outlook] if outlook else []),
         *section("Not counted", waiting if (out / MANIFEST).exists() else []),
         "",
@@ -84,7 +84,8 @@ def _describe_corpus(plan: Plan) -> list[str]:
     ]
 
 
-def _describe_pipeline(pipeline: Pipeline) -> list[str]:
+def _describe_pipeline(recipe: Recipe) -> list[str]:
+    pipeline = recipe.pipeline
     audio = [f"16-bit {pipeline.audio.format}, rate {pipeline.audio.sample_rate}, channels {pipeline.audio.channels}"]
     if pipeline.cut.method != "none":
         audio.append(f"cut ({pipeline.cut.method}, at most {pipeline.cut.max_seconds:g} s)")
@@ -101,6 +102,6 @@ def _describe_pipeline(pipeline: Pipeline) -> list[str]:
         *section("Audio", [", ".join(audio)]),
         *section("Text", [f"mode {pipeline.text.mode}"]),
         *section("Listening", [f"{job} with {model}" for job, model in jobs.items() if getattr(listen, job)]),
-        *section("Passes", [step["use"] for step in passes_asked_for(pipeline)]),
+        *section("Passes", [step["use"] for step in passes_asked_for(recipe)]),
         *section("Selection", [", ".join(selection) or "keeps all that decodes"]),
     ]

@@ -34,6 +34,7 @@ def prepare(
     align: bool = False,
     transcribe: bool = False,
     quality: bool = False,
+    speakers: bool = False,
     device: str = "auto",
     jobs: int | None = None,
     shards: int | None = None,
@@ -58,6 +59,7 @@ def prepare(
         align: Cut long recordings into the sentences of their scripts.
         transcribe: Give clips without text a transcript from Whisper.
         quality: Score how each clip sounds, as `mos`. This needs the `quality` extra, which is a part of `listen`.
+        speakers: Cut where the voice changes, and find or check each clip's speaker. It needs the `speakers` extra.
         device: Where those models run: "cpu", "cuda", or "auto" for a GPU if there is one.
         jobs: The number of worker processes. The default is the number of CPUs that this process may use.
         shards: Do only one of this many shards. The last shard to finish publishes the dataset.
@@ -84,6 +86,7 @@ def prepare(
         align=align,
         transcribe=transcribe,
         quality=quality,
+        speakers=speakers,
     )
     changes = [*in_order(settings or {}), *flags.items()]
     tables = [transcripts] if isinstance(transcripts, str | os.PathLike) else transcripts

@@ -55,6 +55,7 @@ class Correct(Stage):
             self._made[action] += 1
         if (speaker := comparable(changes["speaker"])) not in ("", comparable(row.speaker or "")):
             row.speaker = speaker
+            row.speaker_origin = "corrected"
             self._forget_what_needs("speaker", row)
             self._made["speaker"] += 1
         if changes["text"] not in ("", row.raw_text):

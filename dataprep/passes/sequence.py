@@ -9,6 +9,7 @@ from dataprep.passes.convert.run import Convert
 from dataprep.passes.correct import Correct
 from dataprep.passes.listening.model_pass import ModelStage
 from dataprep.passes.packs.run import ConvertIntoPacks
+from dataprep.passes.speakers.setup import speaker_steps
 from dataprep.settings.load import Recipe
 from dataprep.settings.schema import Pipeline, Step
 from dataprep.stages.corpus_stage import CorpusStage
@@ -21,6 +22,8 @@ from dataprep.stages.stage import Stages
 BUILT_IN: dict[str, str] = {
     "silence": "dataprep.passes.silence:Silence",
     "quality": "dataprep.passes.quality:Quality",
+    "speaker_embedding": "dataprep.passes.speakers.embed:Embed",
+    "speakers": "dataprep.passes.speakers.identify:Identify",
 }
 
 
@@ -35,7 +38,11 @@ def choose_stages(overview: Overview, out: Path, device: str = "auto") -> Stages
         from dataprep.passes.listening.hear import Hear
 
         stages += [Hear(overview, out, device), Align(overview)]
-    if listen.transcribe and recipe.pipeline.cut.method == "none":
+    if listen.speakers:
+        from dataprep.passes.speakers.turns import FindTurns
+
+        stages.append(FindTurns(overview))
+    if (listen.transcribe or listen.speakers) and recipe.pipeline.cut.method == "none":
         from dataprep.passes.listening.pauses import FindPauses
 
         stages.append(FindPauses(overview))
@@ -61,19 +68,28 @@ def choose_stages(overview: Overview, out: Path, device: str = "auto") -> Stages
         make = partial(make_pass, declaration.step, recipe.folders(), BUILT_IN, from_file=True)
         kind = CorpusStage if declaration.is_corpus_wide else NamedStage
         stages.append(kind(declaration, make, overview, out, device))
+        if declaration.use == "speakers":
+            from dataprep.passes.speakers.assign import AssignSpeakers
+
+            stages.append(AssignSpeakers(declaration.step.get("voices")))
     return stages
 
 
 def declare_passes(recipe: Recipe) -> list[Declaration]:
     """Import the passes that the pipeline asks for, and ask each what it makes."""
-    return [declare(step, make_pass(step, recipe.folders(), BUILT_IN)) for step in passes_asked_for(recipe.pipeline)]
+    return [declare(step, make_pass(step, recipe.folders(), BUILT_IN)) for step in passes_asked_for(recipe)]
 
 
-def passes_asked_for(pipeline: Pipeline) -> list[Step]:
+def passes_asked_for(recipe: Recipe) -> list[Step]:
     """Those that a setting turns on come first, so that the user's can need their columns."""
+    pipeline = recipe.pipeline
     is_on = {"quality": pipeline.listen.quality}
     named = {step.get("use") for step in pipeline.passes}
-    return [*({"use": use} for use in is_on if is_on[use] and use not in named), *pipeline.passes]
+    return [
+        *({"use": use} for use in is_on if is_on[use] and use not in named),
+        *speaker_steps(recipe),
+        *pipeline.passes,
+    ]
 
 
 def columns_not_made(pipeline: Pipeline) -> dict[str, str]:
@@ -84,6 +100,8 @@ def columns_not_made(pipeline: Pipeline) -> dict[str, str]:
         remedies |= dict.fromkeys(("heard", "mismatch"), "Add --check.")
     if not listen.quality:
         remedies["mos"] = "Add --quality."
+    if not listen.speakers:
+        remedies |= dict.fromkeys(("heard_speaker", "second_voice", "speaker_fit"), "Add --speakers.")
     if not listen.words:
         remedies["words"] = "Add --set listen.words=true."
     return remedies

@@ -19,6 +19,7 @@ from dataprep.listen.records import Model
 from dataprep.passes.convert.keys import recording_key, settings_key
 from dataprep.passes.listening.models import fetch_models
 from dataprep.passes.sequence import declare_passes
+from dataprep.passes.speakers.setup import fetch_voice_models
 from dataprep.plan.anchors import anchored
 from dataprep.plan.merge.read import read_parts
 from dataprep.plan.names import check_declarations, check_names_in_use
@@ -84,7 +85,7 @@ def make_plan(
         settings_key=settings,
         origin=origin_of(request.data),
         unstamped_origin=unstamped_origin,
-        models=fetch_models(request.recipe) if models is None else models,
+        models=fetch_models(request.recipe) | fetch_voice_models(request.recipe) if models is None else models,
         corrections=anchored(corrections.corrections, out),
         has_turns=has_turns,
         id=secrets.token_hex(8),

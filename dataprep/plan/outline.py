@@ -7,6 +7,7 @@ from dataprep.errors import DataprepError
 from dataprep.listen.records import Model
 from dataprep.passes.listening.models import needed_models
 from dataprep.passes.sequence import declare_passes
+from dataprep.passes.speakers.setup import voice_model_names
 from dataprep.plan.state import open_plan
 from dataprep.stages.overview import Overview, Request
 
@@ -22,5 +23,5 @@ def known_models(request: Request, out: Path) -> dict[str, Model]:
     earlier = {}
     with suppress(DataprepError), open_plan(out) as plan:
         earlier = {model.name: model for model in plan.overview.models.values()}
-    names = needed_models(request.recipe.pipeline.listen)
+    names = needed_models(request.recipe.pipeline.listen) | voice_model_names(request.recipe.pipeline.listen)
     return {kind: earlier.get(name, Model(name, revision="", folder="")) for kind, name in names.items()}

@@ -50,6 +50,7 @@ def shortcut_settings(
     align: bool,
     transcribe: bool,
     quality: bool,
+    speakers: bool,
 ) -> dict[str, Any]:
     """The settings that these flags are short for. A flag that is not given leaves the pipeline as it is."""
     settings = {
@@ -60,6 +61,7 @@ def shortcut_settings(
         "listen.align": align or None,
         "listen.transcribe": transcribe or None,
         "listen.quality": quality or None,
+        "listen.speakers": speakers or None,
     }
     return {key: value for key, value in settings.items() if value is not None}
 
@@ -128,7 +130,7 @@ def _check_new_language(language: str | None, out: Path) -> None:
 def check_device(request: Request, resources: Resources) -> None:
     """Fail now, rather than after hours of converting."""
     pipeline = request.recipe.pipeline
-    if resources.device == "cuda" and (needed_models(pipeline.listen) or passes_asked_for(pipeline)):
+    if resources.device == "cuda" and (needed_models(pipeline.listen) or passes_asked_for(request.recipe)):
         choose_device(resources.device)
 
 

@@ -28,6 +28,7 @@ class _Identity(msgspec.Struct, gc=False):
     source: str = ""
     checksum: str = ""
     split: str = "train"
+    speaker: str | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class ClipChanges:
     source_gone: int = 0  # how many of the removed clips came from a recording that is no longer there
     moved: int = 0  # to another split, under the same id or another
     moved_out_of_train: int = 0  # how many of those went from train into dev or test
+    renamed: int = 0  # they had a speaker, and have another
+    speakers_renamed: int = 0  # how many speakers those had
 
 
 class _Fingerprints(NamedTuple):
@@ -48,6 +51,7 @@ class _Fingerprints(NamedTuple):
     sources: NDArray[Any]
     samples: NDArray[Any]
     splits: NDArray[Any]
+    speakers: NDArray[Any]  # 0 for none
     is_train: NDArray[np.bool_]
 
     def keys(self) -> list[NDArray[Any]]:
@@ -63,6 +67,8 @@ def compare_manifests(old_manifest: Path, new_manifest: Path, source_hashes: NDA
     pairs = pair_up(old.keys(), new.keys())
     was_there = pairs != NEW
     earlier = pairs[was_there]
+    speakers = old.speakers[earlier]
+    renamed = speakers[(speakers != 0) & (speakers != new.speakers[was_there])]
     return ClipChanges(
         added=int(is_added.sum()),
         removed=int(is_removed.sum()),
@@ -70,12 +76,14 @@ def compare_manifests(old_manifest: Path, new_manifest: Path, source_hashes: NDA
         source_gone=int((~are_among(old.sources[is_removed], source_hashes)).sum()),
         moved=int((old.splits[earlier] != new.splits[was_there]).sum()),
         moved_out_of_train=int((old.is_train[earlier] & ~new.is_train[was_there]).sum()),
+        renamed=len(renamed),
+        speakers_renamed=len(np.unique(renamed)),
     )
 
 
 def _fingerprints(manifest: Path) -> _Fingerprints:
     ids, contents, sources, samples = (array("Q") for _ in range(4))
-    splits, is_train = array("I"), array("B")
+    splits, speakers, is_train = array("I"), array("I"), array("B")
     decode = msgspec.json.Decoder(_Identity).decode
     with manifest.open("rb") as file:
         for line in file:
@@ -92,8 +100,9 @@ def _fingerprints(manifest: Path) -> _Fingerprints:
             sources.append(hash_text(row.source))
             samples.append(hash_text(row.checksum))
             splits.append(hash_text(row.split) >> 32)
+            speakers.append(hash_text(row.speaker) >> 32 if row.speaker else 0)
             is_train.append(role_of(row.split) == "train")
-    hashes = map(np.asarray, (ids, contents, sources, samples, splits))
+    hashes = map(np.asarray, (ids, contents, sources, samples, splits, speakers))
     return _Fingerprints._make([*hashes, np.asarray(is_train, bool)])
 
 

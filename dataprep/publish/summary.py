@@ -147,6 +147,8 @@ def _change_lines(clips: ClipChanges | None, settings: list[str]) -> list[str]:
             f"{clips.source_gone:,} of the removed came from recordings that were not found this time. "
             "If a disk is not mounted, mount it and run again."
         )
+    if clips.renamed:
+        lines.append(f"{count(clips.renamed, 'clip')} of {count(clips.speakers_renamed, 'speaker')} changed speaker.")
     if clips.moved:
         line = f"{count(clips.moved, 'clip')} moved to another split, "
         line += f"{clips.moved_out_of_train:,} of them from train into dev or test."

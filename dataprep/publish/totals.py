@@ -3,10 +3,11 @@
 import unicodedata
 from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from dataprep.dataset.columns import HEARD_SPEAKER
 from dataprep.dataset.manifest import Row
 from dataprep.publish.split import role_of
 from dataprep.spill.hashes import are_among, distinct
@@ -23,6 +24,7 @@ class Totals:
         self.warnings = Counter[str]()
         self.long_with_text = 0
         self._speakers: dict[str, set[str]] = {role: set() for role in _ROLES}
+        self._aliases: dict[str, dict[str, str]] = {role: {} for role in _ROLES}  # whom a speaker sounds like
         self._checksums = {role: array("Q") for role in _ROLES}
         for row in rows:
             self._add_row(row)
@@ -37,6 +39,8 @@ class Totals:
         role = role_of(row.split)
         if row.speaker is not None:
             self._speakers[role].add(unicodedata.normalize("NFC", row.speaker))
+            if row.columns and (heard := row.columns.get(HEARD_SPEAKER)) not in (None, row.speaker):
+                self._aliases[role].setdefault(heard, row.speaker)
         self._checksums[role].append(int(row.checksum, 16))
 
     def add(self, other: "Totals") -> None:
@@ -47,6 +51,7 @@ class Totals:
         self.long_with_text += other.long_with_text
         for role in _ROLES:
             self._speakers[role] |= other._speakers[role]
+            self._aliases[role] = other._aliases[role] | self._aliases[role]
             self._checksums[role] += other._checksums[role]
 
     @property
@@ -61,7 +66,16 @@ class Totals:
         for first, second in (("train", "dev"), ("train", "test"), ("dev", "test")):
             if speakers := sorted(self._speakers[first] & self._speakers[second]):
                 notes.append(f"{first} and {second} share {count(len(speakers), 'speaker')}: {some(speakers)}.")
+            if twins := sorted({*self._twins(first, second), *self._twins(second, first)}):
+                voices = f"{count(len(twins), 'voice')} under two names: {some(twins)}"
+                notes.append(f"{first} and {second} seem to share {voices}. Listen, and give each one name.")
             if same := int(np.count_nonzero(are_among(checksums[second], checksums[first]))):
                 remedy = "--set select.drop_duplicates=true keeps the evaluation copy"
                 notes.append(f"{first} and {second} share the samples of {count(same, 'clip')}; {remedy}.")
         return notes
+
+    def _twins(self, role: str, other_role: str) -> Iterator[str]:
+        for heard, speaker in self._aliases[role].items():
+            other = heard if heard in self._speakers[other_role] else self._aliases[other_role].get(heard, speaker)
+            if other != speaker:
+                yield " and ".join(sorted((speaker, other)))

@@ -80,6 +80,10 @@ class ListenSettings(Section, frozen=True):
     ctc_model: str = "facebook/wav2vec2-base-960h"
     asr_model: str = "openai/whisper-small"
     words: bool = False
+    speakers: bool = False
+    speaker_model: str = "resemblyzer"
+    same_voice: Annotated[float, Meta(gt=0, le=1)] = 0.68
+    voices: str | None = None
 
 
 class SelectSettings(Section, frozen=True):

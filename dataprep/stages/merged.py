@@ -18,6 +18,7 @@ def restore_origin(row: Row, earlier: Earlier) -> None:
     old = earlier.row
     for name in _FIRST_SOURCE:
         setattr(row, name, getattr(old, name))
+    row.speaker_origin = old.speaker_origin
     row.warnings = sorted(set(row.warnings))
     if row.source_start is not None and row.source_end is not None:  # it is a piece that was cut from the old clip
         offset = old.source_start or 0.0

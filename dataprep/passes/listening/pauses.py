@@ -1,20 +1,27 @@
-"""Cut long recordings without text at their pauses, so that they can be transcribed. Short ones stay whole."""
+"""Cut long recordings without text at their pauses, so that they can be transcribed. Short ones stay whole.
+
+With --speakers, the recordings have been divided into stretches of one voice, and the long ones of those are cut.
+"""
 
 from typing import BinaryIO
 
 import msgspec
+from msgspec.structs import replace
 
 from dataprep.audio.cut import cut_at_pauses
 from dataprep.audio.records import BadAudio
-from dataprep.corpus.records import Recording
+from dataprep.corpus.records import PlannedClip, Recording
 from dataprep.execution.journal import Results
 from dataprep.execution.tasks import Task, make_key
+from dataprep.listen.records import RATE
 from dataprep.passes.listening.samples import decode_recording
 from dataprep.passes.listening.segments import audio_identity, part_of, reject, replace_clips, whole_clips
 from dataprep.stages.items import Item
 from dataprep.stages.recordings import RecordingStage
 
 VERSION = 1
+
+_SECONDS_TO_KNOW_A_VOICE = 3
 
 Spans = list[tuple[float, float]]
 
@@ -32,13 +39,21 @@ class FindPauses(RecordingStage[Pauses]):
     found_type = Pauses
 
     def tasks(self, item: Item) -> list[Task[Recording]]:
-        recording = whole_clips(item.recording, with_text=False)
+        recording = self._what_may_be_long(item.recording)
         if not recording.clips:
             return []
         cut = self.pipeline.cut
-        limits = [cut.min_seconds, cut.max_seconds, cut.min_pause]
+        limits: list[object] = [cut.min_seconds, cut.max_seconds, cut.min_pause]
+        limits += [(clip.start, clip.end) for clip in recording.clips if clip.start is not None]
         key = make_key(VERSION, audio_identity(recording, self.pipeline), limits)
         return [Task(key, item.cost, recording.file.name, recording)]
+
+    def _what_may_be_long(self, recording: Recording) -> Recording:
+        if not self.pipeline.listen.speakers:
+            return whole_clips(recording, with_text=False)
+        longest = self.pipeline.cut.max_seconds
+        stretches = (clip for clip in recording.clips if clip.text is None and clip.clock == "samples")
+        return replace(recording, clips=tuple(clip for clip in stretches if _seconds(clip) > longest))
 
     def read(self, recording: Recording, file: BinaryIO) -> Pauses:
         cut = self.pipeline.cut
@@ -49,9 +64,12 @@ class FindPauses(RecordingStage[Pauses]):
                 if track is None or track.buffer.seconds <= cut.max_seconds:
                     spans.append(None)
                     continue
-                parts = cut_at_pauses(
-                    track.whole(), max_seconds=cut.max_seconds, min_pause=cut.min_pause, min_seconds=cut.min_seconds
-                )
+                whole, shortest = track.whole(), cut.min_seconds
+                if clip.start is not None:
+                    start, stop = round(clip.start * RATE), round((clip.start + _seconds(clip)) * RATE)
+                    whole = whole._replace(start=min(start, whole.stop), stop=min(stop, whole.stop))
+                    shortest = max(shortest, _SECONDS_TO_KNOW_A_VOICE)
+                parts = cut_at_pauses(whole, max_seconds=cut.max_seconds, min_pause=cut.min_pause, min_seconds=shortest)
                 spans.append([(part.start / part.rate, part.stop / part.rate) for part in parts])
         return Pauses(spans)
 
@@ -70,3 +88,7 @@ class FindPauses(RecordingStage[Pauses]):
                 if not spans:
                     reject(item, clip, "no_speech", ["no speech was heard in it"])
             replace_clips(item, parts, self.overview)
+
+
+def _seconds(clip: PlannedClip) -> float:
+    return 0 if clip.start is None or clip.end is None else clip.end - clip.start

@@ -15,7 +15,7 @@ from dataprep.corpus.read import Corpus
 from dataprep.corpus.records import Earlier, PlannedClip, Recording
 from dataprep.dataset.arrays import arrays_of
 from dataprep.dataset.clips import AUDIO_FOLDER
-from dataprep.dataset.columns import Columns, added_columns
+from dataprep.dataset.columns import HEARD_SPEAKER, Columns, added_columns
 from dataprep.dataset.manifest import Rejection, Row, find_manifest, read_description
 from dataprep.dataset.published import manifest_problem
 from dataprep.dataset.rejections import Rejections
@@ -134,6 +134,8 @@ def _read_part(source: Source, folder: str, pipeline: Pipeline, corpus: Corpus) 
             detail = f"{error}; restore it with `dataprep verify --repair` on {part.name}"
             corpus.rejections.append(Rejection(prefix + row.id, row.source, "missing_audio", detail))
             continue
+        if row.has(HEARD_SPEAKER) and (heard := row.get(HEARD_SPEAKER)):
+            row.set(HEARD_SPEAKER, _speaker(heard, prefix))
         earlier = Earlier(
             row=row,
             part=prefix,
@@ -162,10 +164,14 @@ def _clip(row: Row, prefix: str, *, text: str | None) -> PlannedClip:
     return PlannedClip(
         id=prefix + row.id,
         text=text,
-        speaker=None if row.speaker is None else unicodedata.normalize("NFC", prefix + row.speaker),
+        speaker=None if row.speaker is None else _speaker(row.speaker, prefix),
         split=row.split,
         language=row.language,
         warnings=tuple(code for code in row.warnings if code not in _REDONE_WARNINGS),
         extra=row.extra or None,
         label=row.label if isinstance(row.label, str) else None,
     )
+
+
+def _speaker(name: str, prefix: str) -> str:
+    return unicodedata.normalize("NFC", prefix + name)
