@@ -33,6 +33,10 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.type in ("float", "int")
 
     @property
+    def is_class(self) -> bool:
+        return self.type == "str" and not self.is_other_text
+
+    @property
     def is_array(self) -> bool:
         return self.type == "array"
 

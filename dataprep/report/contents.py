@@ -25,18 +25,20 @@ def _tables(totals: dict[str, Any], statistics: Statistics, columns: Columns) ->
     ]
     yield table(("Split", "Clips", "Length"), splits)
 
-    classes = [name for name, column in columns.items() if column.type == "str" and not column.is_other_text]
+    classes = [name for name, column in columns.items() if column.is_class]
     titles = {"speaker": "Speaker", "language": "Language", "label": "Label"} | {name: name for name in classes}
+    shown: list[dict[str, float]] = []  # what a model heard often says the same as the field that it checks
     for name, title in titles.items():
-        if seconds := statistics.seconds_by.get(name):
+        if (seconds := statistics.seconds_by.get(name)) and seconds not in shown:
+            shown.append(seconds)
             yield _hours(title, seconds, all_seconds)
 
     formats = [
         (f"{name}, {rate / 1000:g} kHz, {count(channels, 'channel')}", f"{clips:,}")
         for (name, rate, channels), clips in statistics.source_formats.most_common()
     ]
-    shown, others = _first_and_rest(formats)
-    yield table(("Source format", "Clips"), [*shown, *([(f"and {len(others):,} more", "")] if others else [])])
+    first, others = _first_and_rest(formats)
+    yield table(("Source format", "Clips"), [*first, *([(f"and {len(others):,} more", "")] if others else [])])
 
 
 def _hours(title: str, seconds_by_name: Mapping[str, float], all_seconds: float) -> Html:

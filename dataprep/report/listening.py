@@ -82,7 +82,9 @@ def _card(store: ClipStore, row: Row, why: str, columns: Columns, score: str) ->
     if row.chars_per_second:
         facts.append(f"{row.chars_per_second:.1f} characters a second")
     facts += [f"{row.rms_db} dB", row.split]
-    facts += [f"{name} {row.get(name)}" for name in ("speaker", "language") if row.get(name)]
+    classes = ["speaker", "language", *(name for name, column in columns.items() if column.is_class)]
+    named = {row.get(name): name for name in reversed(classes) if row.has(name) and row.get(name)}  # each value once
+    facts += [f"{name} {value}" for value, name in reversed(named.items())]
     facts += [_score(row, name) for name in scores_among(columns) if row.has(name) and row.get(name) is not None]
     return tag(
         "article",

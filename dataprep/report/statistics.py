@@ -21,6 +21,7 @@ _ROWS_AT_ONCE = 4096
 _CLASSES = ("speaker", "language", "label")
 _MOST_VALUES = 200
 _NUMBERS_OF_ANY_DATASET = [name for name, column in all_columns({}).items() if column.is_number]
+_TEXTS_OF_ANY_DATASET = [name for name, column in all_columns({}).items() if column.is_class]
 
 
 class WarnedClip(NamedTuple):
@@ -97,7 +98,7 @@ def _numbers(rows: list[Row]) -> dict[str, "array[float]"]:
 
 
 def _seconds_by_value(rows: list[Row]) -> dict[str, dict[str, float]]:
-    fields = {name: list(map(attrgetter(name), rows)) for name in _CLASSES}
+    fields = {name: list(map(attrgetter(name), rows)) for name in (*_CLASSES, *_TEXTS_OF_ANY_DATASET)}
     for name in {name for row in rows for name, value in (row.columns or {}).items() if isinstance(value, str)}:
         fields[name] = [row.get(name) for row in rows]
     seconds_by: dict[str, dict[str, float]] = {name: {} for name in fields}

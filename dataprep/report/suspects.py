@@ -13,6 +13,7 @@ from dataprep.report.statistics import Statistics
 # The warnings that listening can settle, the gravest first.
 AUDIBLE_WARNINGS = (
     "suspect_transcript",
+    "language_mismatch",
     "damaged",
     "truncated",
     "conflicting_transcripts",
