@@ -75,7 +75,7 @@ WARNINGS = {
     "clipped": Advice("Over 0.01% of the source's samples are flat at full scale.", _drop("clipped")),
     "scaled_down": Advice("The audio went over full scale, and was made quieter to fit.", "None is needed."),
     "poor_quality": Advice(
-        "The predicted listening quality, `mos`, is under 2.85, as noise, echo or loud music make it.",
+        "The predicted listening quality, `mos`, is low, as noise, echo or loud music make it.",
         _drop("poor_quality"),
     ),
     "silent": Advice("The peak is under -60 dB.", _drop("silent")),
