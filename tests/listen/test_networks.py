@@ -101,6 +101,18 @@ def test_batches_give_each_clip_its_own_frames(tmp_path):
         assert np.mean(batched.tokens[: one.length, 0] == one.tokens[:, 0]) > 0.99
 
 
+def test_a_vocabulary_of_greek_capitals_with_its_own_delimiter(tmp_path):
+    model = tiny_model(tmp_path, "Wav2Vec2")
+    pieces = ["[PAD]", "<space>", *"ΟΔΣΜΑ"]
+    (tmp_path / "vocab.json").write_text(json.dumps({piece: number for number, piece in enumerate(pieces)}))
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps({"word_delimiter_token": {"content": "<space>"}}))
+    alphabet = Alphabet(model)
+    spoken = [number for piece in [*"ΟΔΟΣ", "<space>", *"ΜΑΣ"] for number in (pieces.index(piece), 0)]
+    frames = frames_from(20 * np.eye(len(pieces))[spoken], alphabet.tokens_of(len(pieces)), seconds=0.02)
+    check = judge(Speech(noise(1), "Οδός μας."), frames, model, alphabet)
+    assert (alphabet.spell("οδός").lacking, check.heard, check.mismatch) == ("", "οδος μας", 0)
+
+
 def test_a_model_of_word_pieces_is_scored_by_the_letter(tmp_path):
     from tokenizers import SentencePieceBPETokenizer
 

@@ -19,6 +19,7 @@ FIRST_LETTER = 3
 _SPECIAL = re.compile(r"<.+>|\[.+\]")
 _WORD_START = "▁"
 _PLAIN_LETTERS = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "th", "þ": "th", "ı": "i"}
+_PLAIN_LETTERS["ς"] = "σ"  # Greek capitals have one sigma
 
 
 class Spelling(NamedTuple):
@@ -33,6 +34,7 @@ class Alphabet:
         vocabulary, self.languages = _read_vocabulary(model)
         self.pieces = ["", " ", ""]  # the text of each token
         self._ids: dict[str, int] = {}
+        self._spaces = ("|", " ", _WORD_START, _word_delimiter(model))
         self._tokens_of_outputs = {output: self._add(piece) for piece, output in vocabulary.items()}
         self._tokenizer: Any = None
         if any(piece.startswith(_WORD_START) and len(piece) > 1 for piece in vocabulary):
@@ -47,7 +49,7 @@ class Alphabet:
         return np.array([self._tokens_of_outputs.get(output, BLANK) for output in range(outputs)])
 
     def _add(self, piece: str) -> int:
-        if piece in ("|", " ", _WORD_START):
+        if piece in self._spaces:
             return SPACE
         letters = "" if _SPECIAL.fullmatch(piece) else "".join(filter(_is_letter, _lower(piece)))
         if not letters:
@@ -106,6 +108,11 @@ def _read_vocabulary(model: Model) -> tuple[dict[str, int], list[str]]:
         language = read_json(model.folder, "tokenizer_config.json").get("target_lang") or "eng"
         return vocabulary[language], [language_code(language) or language]
     return dict(sorted(vocabulary.items(), key=lambda item: item[1])), model_languages(model)
+
+
+def _word_delimiter(model: Model) -> str:
+    stated: Any = read_json(model.folder, "tokenizer_config.json").get("word_delimiter_token")
+    return str(stated["content"] if isinstance(stated, dict) else stated or "|")
 
 
 def _read_tokenizer(model: Model) -> Any:

@@ -1,5 +1,6 @@
 """What a CTC model heard, frame by frame, in a form whose size does not depend on its vocabulary."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +57,8 @@ class Frames(NamedTuple):
         """The best path, as words in lower case."""
         best = self.tokens[:, 0].astype(np.int64)
         tokens = best[np.diff(best, prepend=BLANK) != 0]
-        return " ".join("".join(alphabet.pieces[token] for token in tokens).split())
+        text = " ".join("".join(alphabet.pieces[token] for token in tokens).split())
+        return re.sub(r"\Bσ\b", "ς", text)
 
 
 def frames_from(logits: Floats, tokens_of_outputs: Integers, seconds: float) -> Frames:
