@@ -17,6 +17,9 @@ class WhisperNetwork(Protocol):
     def step(self, tokens: list[int]) -> Floats:
         """Take the next token of each text, and give the logits of the one after it."""
 
+    def read(self, tokens: list[int]) -> Floats:
+        """The logits after each token of a whole text, for a batch of one. The steps are not affected."""
+
     def attention(self) -> Floats:
         """Where in the audio the last step looked, of shape (texts, layers, heads, frames)."""
 
@@ -47,7 +50,12 @@ def load_network(model: Model, device: str, threads: int) -> WhisperNetwork:
 
 def decode(requests: list[DecodingRequest], network: WhisperNetwork, tokens: Tokens) -> list[Decoding]:
     network.start([request.features for request in requests])
-    opening = _log_softmax(network.step([tokens.start] * len(requests)))
+    return decode_started(requests, network, tokens)
+
+
+def decode_started(requests: list[DecodingRequest], network: WhisperNetwork, tokens: Tokens) -> list[Decoding]:
+    """Where the network has just heard the requests' features."""
+    opening = log_softmax(network.step([tokens.start] * len(requests)))
     languages = [
         request.language or tokens.likeliest_language(row) for request, row in zip(requests, opening, strict=True)
     ]
@@ -63,7 +71,7 @@ def decode(requests: list[DecodingRequest], network: WhisperNetwork, tokens: Tok
         best = logits.argmax(axis=1).tolist()
         for row in sorted(unfinished):
             texts[row].append(best[row])
-            totals[row] += _log_softmax(logits[row])[best[row]]
+            totals[row] += log_softmax(logits[row])[best[row]]
             if best[row] == tokens.end or len(texts[row]) == requests[row].most_tokens:
                 unfinished.remove(row)
         if not unfinished:
@@ -81,7 +89,7 @@ def decode(requests: list[DecodingRequest], network: WhisperNetwork, tokens: Tok
     ]
 
 
-def _log_softmax(logits: Floats) -> Floats:
+def log_softmax(logits: Floats) -> Floats:
     shifted = logits - logits.max(axis=-1, keepdims=True)
     result: Floats = shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
     return result

@@ -31,16 +31,23 @@ class OnnxWhisper:
         self._audio = self._encoder.run(None, {"features": np.ascontiguousarray(spectrogram.T)})
         heads, _, width = self._audio[1].shape
         no_keys, no_values = np.zeros((heads, width, 0), np.float32), np.zeros((heads, 0, width), np.float32)
-        self._text = [no_keys, no_values] * (len(self._audio) // 2)
-        self._position = 0
+        self._text = self._no_text = [no_keys, no_values] * (len(self._audio) // 2)
 
     def step(self, tokens: list[int]) -> Floats:
-        inputs = {"token": self._embeddings[tokens] + self._positions[self._position]}
-        inputs |= {f"audio{number}": memory for number, memory in enumerate(self._audio)}
-        inputs |= {f"text{number}": memory for number, memory in enumerate(self._text)}
-        logits, self._attention, *self._text = self._decoder.run(None, inputs)
-        self._position += 1
+        logits, self._attention, *self._text = self._decode(tokens, self._text)
         return np.asarray(logits)
+
+    def read(self, tokens: list[int]) -> Floats:
+        return np.asarray(self._decode(tokens, self._no_text)[0])
+
+    def _decode(self, tokens: list[int], text: list[Any]) -> Any:
+        start = text[1].shape[1]
+        stop = start + len(tokens)
+        inputs = {"token": self._embeddings[tokens] + self._positions[start:stop]}
+        inputs["future"] = np.triu(np.full((len(tokens), stop), -np.inf, np.float32), start + 1)
+        inputs |= {f"audio{number}": memory for number, memory in enumerate(self._audio)}
+        inputs |= {f"text{number}": memory for number, memory in enumerate(text)}
+        return self._decoder.run(None, inputs)
 
     def attention(self) -> Floats:
         return np.asarray(self._attention)
@@ -72,8 +79,8 @@ class _Whisper(Layers):
         return [part for layer in self._decoder_layers for part in self._keys_and_values(x, f"{layer}.encoder_attn")]
 
     def decoder(self) -> list[str]:
-        """From one token and the memories of the audio and the text, to logits, attention and the text's memory."""
-        x = self.input("token")
+        """From tokens and the memories of the audio and the text, to logits, attention and the text's memory."""
+        x, future = self.input("token"), self.input("future")
         text_memory, attention = [], []
         for number, layer in enumerate(self._decoder_layers):
             past_keys, past_values = (self.input(f"text{2 * number + part}", dimensions=3) for part in (0, 1))
@@ -81,7 +88,7 @@ class _Whisper(Layers):
             key, value = self._keys_and_values(normed, f"{layer}.self_attn")
             keys, values = self.node("Concat", past_keys, key, axis=2), self.node("Concat", past_values, value, axis=1)
             text_memory += [keys, values]
-            x = self.node("Add", x, self._attend(normed, keys, values, f"{layer}.self_attn")[0])
+            x = self.node("Add", x, self._attend(normed, keys, values, f"{layer}.self_attn", future)[0])
 
             keys, values = (self.input(f"audio{2 * number + part}", dimensions=3) for part in (0, 1))
             normed = self.norm(x, f"{layer}.encoder_attn_layer_norm")
@@ -99,13 +106,14 @@ class _Whisper(Layers):
         keys, values = (self.node("Reshape", self.linear(x, f"{name}.{part}_proj"), shape) for part in "kv")
         return [self.node("Transpose", keys, perm=[1, 2, 0]), self.node("Transpose", values, perm=[1, 0, 2])]
 
-    def _attend(self, x: str, keys: str, values: str, name: str) -> tuple[str, str]:
+    def _attend(self, x: str, keys: str, values: str, name: str, mask: str = "") -> tuple[str, str]:
         """The result, and the share that each frame has in it."""
         query = self.node("Mul", self.linear(x, f"{name}.q_proj"), np.array(self._width**-0.5, np.float32))
-        scores = self.node("MatMul", self.node("Reshape", query, np.array([self._heads, 1, self._width])), keys)
-        shares = self.node("Softmax", scores)
-        x = self.node("MatMul", shares, values)
-        return self.linear(self.node("Reshape", x, np.array([1, -1])), f"{name}.out_proj"), shares
+        query = self.node("Reshape", query, np.array([-1, self._heads, self._width]))
+        scores = self.node("MatMul", self.node("Transpose", query, perm=[1, 0, 2]), keys)
+        shares = self.node("Softmax", self.node("Add", scores, mask) if mask else scores)
+        x = self.node("Transpose", self.node("MatMul", shares, values), perm=[1, 0, 2])
+        return self.linear(self.node("Reshape", x, np.array([0, -1])), f"{name}.out_proj"), shares
 
     def _add_feed_forward(self, x: str, layer: str) -> str:
         hidden = self.node("Gelu", self.linear(self.norm(x, f"{layer}.final_layer_norm"), f"{layer}.fc1"))

@@ -15,8 +15,6 @@ from dataprep.listen.whisper.tokens import Tokens
 
 _FRAME_SECONDS = 0.02
 _TOKENS_A_SECOND = 30  # enough for any script; it ends a loop in a short clip early
-_WHISPER_CODES = {"jv": "jw"}  # where they are not ISO's
-_ISO_CODES = {"jw": "jv"}
 
 
 class Whisper:
@@ -32,7 +30,7 @@ class Whisper:
         return self.network.batch_size
 
     def why_unknown(self, language: str | None) -> str | None:
-        if (code := language_code(language)) and not self._own_code(language):
+        if (code := language_code(language)) and not self._tokens.code_for(language):
             return f"{self._name} does not know {language_name(code)}. Set listen.asr_model to a model that does."
         return None
 
@@ -40,20 +38,18 @@ class Whisper:
         requests = []
         for samples, language in pieces:
             most_tokens = min(self._tokens.most, 16 + _TOKENS_A_SECOND * len(samples) // RATE)
-            requests.append(DecodingRequest(log_mel(samples, self._bands), self._own_code(language), most_tokens))
+            requests.append(
+                DecodingRequest(log_mel(samples, self._bands), self._tokens.code_for(language), most_tokens)
+            )
         written = []
         watched = _Watched(self.network, self._heads)
         for row, decoded in enumerate(decode(requests, watched, self._tokens)):
             seconds = len(pieces[row][0]) / RATE
             refusal = why_invented(decoded, seconds)
             tokens = [] if refusal else self._timed_tokens(watched, row, seconds)
-            written.append(Written(tokens, _ISO_CODES.get(decoded.language, decoded.language), refusal))
+            language = language_code(pieces[row][1]) if decoded.language == self._tokens.stored else None
+            written.append(Written(tokens, language or self._tokens.iso_code(decoded.language), refusal))
         return written
-
-    def _own_code(self, language: str | None) -> str | None:
-        code = language_code(language)
-        names = [(language or "").lower(), _WHISPER_CODES.get(code or "", code)]
-        return next((name for name in names if name in self._tokens.languages), None)
 
     def _timed_tokens(self, watched: "_Watched", row: int, seconds: float) -> list[Token]:
         given = [*(tokens[row] for tokens in watched.given), self._tokens.end]
@@ -90,6 +86,9 @@ class _Watched:
         self.given.append(tokens)
         self.looks.append(self.attention()[:, self._layers, self._heads])
         return logits
+
+    def read(self, tokens: list[int]) -> Floats:
+        return self._network.read(tokens)
 
     def attention(self) -> Floats:
         return self._network.attention()

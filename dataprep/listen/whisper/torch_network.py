@@ -49,6 +49,14 @@ class TorchWhisper:
         logits: Floats = output.logits[:, -1].float().cpu().numpy()
         return logits
 
+    @torch.inference_mode()
+    def read(self, tokens: list[int]) -> Floats:
+        inputs = torch.tensor([tokens], device=self._device)
+        self._attention = []
+        output = self._whisper(encoder_outputs=self._audio, decoder_input_ids=inputs, use_cache=False)
+        logits: Floats = output.logits[0].float().cpu().numpy()
+        return logits
+
     def attention(self) -> Floats:
         attention: Floats = torch.stack(self._attention, dim=1)[:, :, :, -1].float().cpu().numpy()
         return attention
