@@ -35,6 +35,11 @@ WARNINGS = {
         "The model heard something other than the text.",
         "Correct them in `dataprep review`, or leave them out with `--set select.drop_warnings+=transcript_mismatch`.",
     ),
+    "language_mismatch": Advice(
+        "The model heard another language than the clip's, or than its speaker's or the corpus's.",
+        _drop("language_mismatch"),
+    ),
+    "unchecked": Advice("`--check` could not judge the text. The summary says why.", _drop("unchecked")),
     "overlapping_speech": Advice("Another segment of the recording overlaps this one.", _drop("overlapping_speech")),
     "several_voices": Advice("The model heard a second voice for over a second.", _drop("several_voices")),
     "speaker_mismatch": Advice(

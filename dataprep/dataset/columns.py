@@ -79,6 +79,7 @@ OF_OLDER_FORMATS: Columns = {
         limit=3.0,
     ),
     "words": Column("list", needs=("text",), has_times=True),
+    "heard_language": Column("str", warning="language_mismatch"),
 }
 
 

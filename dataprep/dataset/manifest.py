@@ -78,6 +78,7 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
     heard: str | msgspec.UnsetType | None = msgspec.UNSET
     mismatch: float | msgspec.UnsetType | None = msgspec.UNSET
     words: list[tuple[str, float, float]] | msgspec.UnsetType | None = msgspec.UNSET
+    heard_language: str | msgspec.UnsetType | None = msgspec.UNSET
     # Any other column of a pass. In the manifest each is a field like the rest: see rows.py.
     columns: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dataprep.dataset.codes import REASONS
 from dataprep.dataset.manifest import MANIFEST
+from dataprep.passes.listening.models import needed_models, possible_models
 from dataprep.passes.sequence import choose_stages, passes_asked_for
 from dataprep.plan.make import make_plan
 from dataprep.plan.outline import known_models
@@ -97,7 +98,11 @@ def _describe_pipeline(recipe: Recipe) -> list[str]:
     selection += [key for key in ("require_text", "drop_duplicates", "drop_warnings") if getattr(pipeline.select, key)]
     selection += [f"where {pipeline.select.where}"] if pipeline.select.where else []
     listen = pipeline.listen
-    jobs = {"align": listen.ctc_model, "transcribe": listen.asr_model, "check": listen.ctc_model}
+    ctc = ", ".join(name for role, name in needed_models(listen).items() if role.startswith("ctc"))
+    possible = possible_models(listen)
+    jobs = {"align": f"{ctc}, or {listen.asr_model} in other languages", "transcribe": listen.asr_model, "check": ctc}
+    if listen.check and listen.check_model != "none":
+        jobs["check"] += f", or {possible.get('check') or possible['asr']} in other languages"
     return [
         *section("Audio", [", ".join(audio)]),
         *section("Text", [f"mode {pipeline.text.mode}"]),

@@ -5,18 +5,22 @@ from collections.abc import Sequence
 from dataprep.listen.ctc.alphabet import Alphabet
 from dataprep.listen.ctc.frames import Frames
 from dataprep.listen.ctc.listener import Listener
+from dataprep.listen.languages import looks_foreign
 from dataprep.listen.matching.fitness import why_foreign, why_unfit
+from dataprep.listen.matching.mismatch import MISMATCH_LIMIT as MISMATCH_LIMIT
 from dataprep.listen.matching.mismatch import mismatch
 from dataprep.listen.matching.placement import place
 from dataprep.listen.matching.script import read_words
 from dataprep.listen.matching.timing import timed_words
+from dataprep.listen.matching.uncovered import weigh_uncovered
 from dataprep.listen.records import RATE, Check, Model, Progress, Speech
 
 VERSION = 5
-MISMATCH_LIMIT = 3.0  # a text that scores more is probably wrong
 
 # With less, the speech is in the model's language, and a text in another is simply wrong.
 _MOST_DOUBT = 0.25
+_SOME_DOUBT = 0.2  # nine in ten studio prompts have less
+_UNLIKELY = 0.05  # for a text to be in the model's language
 
 
 class Checker:
@@ -54,9 +58,13 @@ def judge(clip: Speech, frames: Frames, model: Model, alphabet: Alphabet, *, wit
     if frames.doubt() > _MOST_DOUBT and (reason := why_foreign(model, alphabet, text, clip.language)):
         return Check(unchecked=reason)
     words = read_words(text, alphabet, clip.language)
-    placement = place(words, frames, alphabet, loosely=False)
+    placement = weigh_uncovered(place(words, frames, alphabet, loosely=False), words, frames, alphabet)
     numbers = range(len(words))
     score = mismatch(words, placement, numbers, range(frames.length))
     span = (0.0, len(clip.samples) / RATE)
     times = timed_words(text, words, placement, numbers, frames.seconds, span) if with_words else None
-    return Check(heard=frames.text(alphabet), mismatch=score, words=times)
+    # A model can follow the letters of a language that it does not know, so a good score does not rule that out.
+    is_doubtful = frames.doubt() > _SOME_DOUBT and (
+        score > MISMATCH_LIMIT or looks_foreign(text, alphabet.languages, below=_UNLIKELY)
+    )
+    return Check(heard=frames.text(alphabet), mismatch=score, words=times, is_doubtful=is_doubtful)

@@ -6,8 +6,9 @@ from difflib import SequenceMatcher
 
 Marked = list[tuple[str, bool]]  # each word as it is written, and whether it differs
 
-_TAG = r"\[[^\[\]]*\]|<[^<>]*>|\{[^{}]*\}"
-_WORD = re.compile(rf"(?:{_TAG}|\S)+")
+TAG = r"\[[^\[\]]*\]|<[^<>]*>|\{[^{}]*\}"
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+_WORD = re.compile(rf"(?:{TAG}|\S)+")
 _HAS_MANY_READINGS = re.compile(r"[\d#$%&*+=@€£]")
 
 
@@ -37,5 +38,5 @@ def mark_differences(text: str, heard: str) -> tuple[Marked, Marked]:
 
 
 def _key(word: str) -> str:
-    letters = unicodedata.normalize("NFKD", re.sub(_TAG, "", word).casefold())
+    letters = unicodedata.normalize("NFKD", re.sub(TAG, "", word).casefold())
     return "".join(letter for letter in letters if letter.isalnum())

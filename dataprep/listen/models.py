@@ -13,17 +13,19 @@ from dataprep.errors import DataprepError, UsageError, install_hint, suggestion
 from dataprep.listen.records import Model
 from dataprep.logs import log
 
-Kind = Literal["ctc", "asr"]
+Kind = Literal["ctc", "asr", "whisper"]
 
 _DEVICES = ("auto", "cpu", "cuda")
-_LIBRARIES = "huggingface_hub transformers torch onnx onnxruntime iso639 py3langid".split()
+_LIBRARIES = "huggingface_hub transformers torch onnx onnxruntime iso639 py3langid anyascii rapidfuzz".split()
+_TYPES = {"asr": ("whisper", "parakeet_tdt"), "whisper": ("whisper",)}
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # in order of preference
 _SMALL_FILES = """README.md added_tokens.json config.json generation_config.json merges.txt normalizer.json
     preprocessor_config.json processor_config.json special_tokens_map.json tokenizer.json tokenizer_config.json
     vocab.json model.safetensors.index.json pytorch_model.bin.index.json""".split()
 _EXAMPLES = {
     "ctc": "a CTC model, such as facebook/wav2vec2-base-960h",
-    "asr": "a Whisper model, such as openai/whisper-small",
+    "asr": "a Whisper model, such as openai/whisper-small, or nvidia/parakeet-tdt-0.6b-v3",
+    "whisper": "a Whisper model, such as openai/whisper-small",
 }
 
 
@@ -35,9 +37,7 @@ def fetch_model(name: str, kind: Kind, setting: str) -> Model:
 
         model = fetch_model("facebook/wav2vec2-base-960h", "ctc", "listen.ctc_model")
     """
-    for library in _LIBRARIES:
-        if find_spec(library) is None:
-            raise UsageError(f"the model in {setting} needs {library}, of the listen extra. {install_hint('listen')}")
+    require_libraries(setting)
     folder = Path(name).expanduser()
     is_local = folder.is_dir()
     if not is_local:
@@ -46,6 +46,23 @@ def fetch_model(name: str, kind: Kind, setting: str) -> Model:
     if not weight_files(folder):
         raise UsageError(f"{setting}: {name} has no weights. It needs {' or '.join(_WEIGHTS)}.")
     return Model(name, revision=_content_hash(folder) if is_local else folder.name, folder=str(folder.absolute()))
+
+
+def require_libraries(setting: str) -> None:
+    for library in _LIBRARIES:
+        if find_spec(library) is None:
+            raise UsageError(f"the model in {setting} needs {library}, of the listen extra. {install_hint('listen')}")
+
+
+def is_at_hand(name: str, kind: Kind, setting: str) -> bool:
+    """Whether `fetch_model` would download no weights."""
+    return Path(name).expanduser().is_dir() or _cached(name, kind, setting) is not None
+
+
+def is_whisper(model: Model) -> bool:
+    """A model that has not been fetched is known by its name alone."""
+    config = read_json(model.folder, "config.json") if model.folder else {}
+    return config["model_type"] == "whisper" if config else "parakeet" not in model.name.lower()
 
 
 def choose_device(device: str) -> str:
@@ -122,7 +139,8 @@ def _cached(name: str, kind: Kind, setting: str) -> Path | None:
     if not has_tokens or not weight_files(folder):
         return None
     # transformers downloads no card, but that says which languages the model knows.
-    if kind == "ctc" and try_to_load_from_cache(repository, "README.md", revision=folder.name) is None:
+    needs_card = read_json(folder, "config.json").get("model_type") != "whisper"
+    if needs_card and try_to_load_from_cache(repository, "README.md", revision=folder.name) is None:
         with suppress(DataprepError):
             _download_files(repository, folder.name, ["README.md"], setting)
     return folder
@@ -167,7 +185,7 @@ def _require_kind(folder: Path, name: str, kind: Kind, setting: str) -> None:
     tokenizer = read_json(folder, "tokenizer_config.json").get("tokenizer_class") or ""
     if not config:
         fault = "has no config.json"
-    elif not (architecture.endswith("ForCTC") if kind == "ctc" else config.get("model_type") == "whisper"):
+    elif not (architecture.endswith("ForCTC") if kind == "ctc" else config.get("model_type") in _TYPES[kind]):
         fault = f"is a {architecture or config.get('model_type') or 'model of no known kind'}"
     elif "AutoModelForCTC" in config.get("auto_map", {}):
         fault = "needs code of its own, which dataprep does not run"

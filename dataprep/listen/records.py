@@ -42,6 +42,17 @@ class Check(Struct, frozen=True):
     mismatch: float | None = None  # 0 is best
     words: list[TimedWord] | None = None
     unchecked: str | None = None  # why the text could not be judged
+    is_doubtful: bool | None = None  # the model heard it poorly, and the text or the language may be wrong
+
+
+class Opinion(Struct, frozen=True):
+    """What Whisper makes of a clip and its text."""
+
+    heard: str | None = None
+    mismatch: float | None = None
+    languages: dict[str, float] = {}  # the log-odds of the likeliest, by their codes
+    confidence: float | None = None  # the mean log-probability of the tokens that it wrote
+    unchecked: str | None = None
 
 
 class Transcript(Struct, frozen=True):

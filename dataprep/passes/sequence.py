@@ -8,6 +8,7 @@ from dataprep.passes.carry import CarryColumns
 from dataprep.passes.convert.run import Convert
 from dataprep.passes.correct import Correct
 from dataprep.passes.listening.model_pass import ModelStage
+from dataprep.passes.listening.models import whisper_for_checking
 from dataprep.passes.packs.run import ConvertIntoPacks
 from dataprep.passes.speakers.setup import speaker_steps
 from dataprep.settings.load import Recipe
@@ -61,9 +62,9 @@ def choose_stages(overview: Overview, out: Path, device: str = "auto") -> Stages
 
         stages.append(ModelStage(Transcribe(recipe, overview.models["asr"]), overview, out, device))
     if listen.check or listen.words:
-        from dataprep.passes.listening.check import CheckText
+        from dataprep.passes.listening.check import CheckStage
 
-        stages.append(ModelStage(CheckText(recipe, overview.models["ctc"]), overview, out, device))
+        stages.append(CheckStage(overview, out, device))
     for declaration in overview.passes:
         make = partial(make_pass, declaration.step, recipe.folders(), BUILT_IN, from_file=True)
         kind = CorpusStage if declaration.is_corpus_wide else NamedStage
@@ -72,6 +73,10 @@ def choose_stages(overview: Overview, out: Path, device: str = "auto") -> Stages
             from dataprep.passes.speakers.assign import AssignSpeakers
 
             stages.append(AssignSpeakers(declaration.step.get("voices")))
+    if whisper := whisper_for_checking(overview.models, listen):
+        from dataprep.passes.listening.verdicts import Verdicts
+
+        stages.append(Verdicts(overview, whisper))
     return stages
 
 
@@ -102,6 +107,8 @@ def columns_not_made(pipeline: Pipeline) -> dict[str, str]:
         remedies["mos"] = "Add --quality."
     if not listen.speakers:
         remedies |= dict.fromkeys(("heard_speaker", "second_voice", "speaker_fit"), "Add --speakers.")
+    if not listen.check:
+        remedies["heard_language"] = "Add --check."
     if not listen.words:
         remedies["words"] = "Add --set listen.words=true."
     return remedies

@@ -76,6 +76,8 @@ def make_plan(
         corpus.notes.append("The transcripts' text is not used, because text.use_transcripts is off.")
     if (out / CORRECTIONS).exists() and not (out / CORRECTIONS).samefile(corrections.path):
         corpus.notes.append(f"{CORRECTIONS} in OUT is not applied, because --corrections names another table.")
+    if models is None:
+        models = fetch_models(request.recipe, corpus.recordings) | fetch_voice_models(request.recipe)
     overview = Overview(
         request=request,
         root=os.fsencode(corpus.root),
@@ -85,7 +87,7 @@ def make_plan(
         settings_key=settings,
         origin=origin_of(request.data),
         unstamped_origin=unstamped_origin,
-        models=fetch_models(request.recipe) | fetch_voice_models(request.recipe) if models is None else models,
+        models=models,
         corrections=anchored(corrections.corrections, out),
         has_turns=has_turns,
         id=secrets.token_hex(8),

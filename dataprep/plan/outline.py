@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dataprep.errors import DataprepError
 from dataprep.listen.records import Model
-from dataprep.passes.listening.models import needed_models
+from dataprep.passes.listening.models import needed_models, possible_models
 from dataprep.passes.sequence import declare_passes
 from dataprep.passes.speakers.setup import voice_model_names
 from dataprep.plan.state import open_plan
@@ -23,5 +23,7 @@ def known_models(request: Request, out: Path) -> dict[str, Model]:
     earlier = {}
     with suppress(DataprepError), open_plan(out) as plan:
         earlier = {model.name: model for model in plan.overview.models.values()}
-    names = needed_models(request.recipe.pipeline.listen) | voice_model_names(request.recipe.pipeline.listen)
-    return {kind: earlier.get(name, Model(name, revision="", folder="")) for kind, name in names.items()}
+    settings = request.recipe.pipeline.listen
+    names = needed_models(settings) | voice_model_names(settings)
+    names |= {role: name for role, name in possible_models(settings).items() if name in earlier}
+    return {role: earlier.get(name, Model(name, revision="", folder="")) for role, name in names.items()}

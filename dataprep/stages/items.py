@@ -9,7 +9,7 @@ import msgspec
 
 from dataprep.corpus.records import Recording
 from dataprep.dataset.manifest import Rejection, Row
-from dataprep.listen.records import Dictation, Hearing
+from dataprep.listen.records import Dictation, Hearing, Opinion
 from dataprep.sources.entries import turn_of
 from dataprep.spill.records import RecordFile
 from dataprep.spill.sorter import Sorter
@@ -33,6 +33,7 @@ class Item(msgspec.Struct, gc=False, array_like=True, omit_defaults=True):
     pack: int | None = None  # the number of its pack, in a plan that has them. The items of a pack are consecutive
     failures: dict[str, str] | None = None  # why a pass has no result, by clip id
     dictations: dict[str, Dictation] | None = None  # for the clips that are to be cut at their sentences, by id
+    opinions: dict[str, Opinion] | None = None  # of the clips that Whisper has checked, by id
 
 
 def in_bundles(items: Iterable[Item]) -> Iterator[list[Item]]:

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from dataprep.listen.check import MISMATCH_LIMIT, Checker, judge
+from dataprep.listen.ctc.alphabet import BLANK, FIRST_LETTER
+from dataprep.listen.ctc.frames import joined
 from dataprep.listen.records import RATE, Speech
 from tests.listen.made_up import frames_of, story
 from tests.listen.voice import read_aloud, say
@@ -117,6 +119,24 @@ def test_the_way_a_text_is_written_causes_no_alarm(score, text, spoken):
 )
 def test_numbers_and_tags_do_not_excuse_other_words(score, text, spoken):
     assert score(text, spoken) > MISMATCH_LIMIT
+
+
+@pytest.mark.parametrize(
+    "spoken",
+    ["we walked um along the uh river", "we walked, we walked, along the river", "we walked alo along the river"],
+)
+def test_fillers_and_restarts_that_the_text_leaves_out_are_no_mistake(score, spoken):
+    assert score("We walked along the river.", spoken) < 1
+
+
+def test_quick_speech_that_no_text_covers_counts_by_its_length(ctc_model, alphabet):
+    """The model is unsure of the few letters that it hears in it, and one of them ends the text's last word."""
+    text = "Here is a long pause"
+    mumble, _ = frames_of("e    o    w    g    d    o", alphabet)
+    mumble.costs[mumble.tokens[:, 0] >= FIRST_LETTER, 1:] = 16
+    mumble.tokens[mumble.tokens[:, 0] >= FIRST_LETTER, 1:] = BLANK
+    frames = joined([frames_of("here is a long paus", alphabet)[0], mumble])
+    assert judge(Speech(np.zeros(1), text), frames, ctc_model, alphabet).mismatch > MISMATCH_LIMIT
 
 
 def test_a_long_clip_is_judged_by_its_worst_place(score):

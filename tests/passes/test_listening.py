@@ -153,15 +153,15 @@ def test_word_times_follow_a_step_that_trims(corpus, data, out):
     assert "mismatch" not in row
 
 
-def test_another_language_is_named_and_not_flagged(corpus, data, out):
+def test_without_whisper_another_language_is_named_and_not_flagged(corpus, data, out):
     build(data, {"a.wav": say(SENTENCES[0]), "a.txt": "Сад был тихим."})
-    assert "listen.ctc_model" in str(dataprep.prepare(data, out, check=True))
-    assert rows(out)[0]["warnings"] == []
+    assert "listen.ctc_model" in str(dataprep.prepare(data, out, check=True, settings={"listen.check_model": "none"}))
+    assert rows(out)[0]["warnings"] == ["unchecked"]
 
 
 def test_every_pass_takes_the_pipelines_language_where_a_clip_has_none(corpus, data, out):
     build(data, {name: (corpus / name).read_bytes() for name in ("book.wav", "book.txt", "right.wav", "right.txt")})
-    settings = {"cut.max_seconds": 5, "text.language": "ru"}
+    settings = {"cut.max_seconds": 5, "text.language": "zu", "listen.asr_model": ASR_MODEL}
     summary = str(dataprep.prepare(data, out, check=True, align=True, settings=settings, jobs=1))
     assert "book.wav was not aligned" in summary
     assert "1 clip could not be checked" in summary

@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from dataprep.listen.matching.placement import WordPlacement
 from dataprep.listen.matching.script import Word
 
+MISMATCH_LIMIT = 3.0  # a text that scores more is probably wrong
+
 _FORGIVEN = 2.0  # of the cost of each letter, since a model misspells
 _STRAY_WEIGHT = 1.5  # it seldom hears letters where nothing is said
 _UNIT = 9.0  # about the cost of one letter that is surely not there
-# A longer text gives the model more chances to err, and its worst error grows with the logarithm of the length.
 _FEWEST_LETTERS, _USUAL_LETTERS, _GROWTH = 20, 40, 0.3
 
 
@@ -22,8 +23,12 @@ def mismatch(words: list[Word], placement: WordPlacement, numbers: range, frames
     for cost in _excess_costs(words, placement, numbers, frames):
         run = max(0.0, run + cost)
         worst = max(worst, run)
-    letters = max(_FEWEST_LETTERS, sum(words[number].letters for number in numbers))
-    return round(worst / _UNIT / (1 + _GROWTH * math.log(letters / _USUAL_LETTERS)), 2)
+    return round(worst / _UNIT / allowance_for(sum(words[number].letters for number in numbers)), 2)
+
+
+def allowance_for(letters: int) -> float:
+    """A longer text gives a model more chances to err, and its worst error grows with the logarithm of the length."""
+    return 1 + _GROWTH * math.log(max(_FEWEST_LETTERS, letters) / _USUAL_LETTERS)
 
 
 def _excess_costs(words: list[Word], placement: WordPlacement, numbers: range, frames: range) -> Iterator[float]:

@@ -43,12 +43,12 @@ class ModelPass(Pass):
         """None skips the clip."""
 
     @abstractmethod
-    def listen(self, speech: list[Speech], progress: Progress) -> Sequence[msgspec.Struct]:
+    def listen(self, rows: list[Row], speech: list[Speech], progress: Progress) -> Sequence[msgspec.Struct]:
         """One result for each clip."""
 
-    @abstractmethod
     def record(self, row: Row, result: bytes) -> str | None:
-        """Write a result into its row. Returns why the model gave no answer, if it gave none."""
+        """Write a result into its row, unless the stage does. Returns why the model gave no answer, if it gave none."""
+        return None
 
     def text_of(self, row: Row) -> str | None:
         """What the model is told was said."""
@@ -64,7 +64,8 @@ class ModelPass(Pass):
                 samples = BufferSamples(open_clips.enter_context(clip._decode(self.workplace.scratch)).buffer)
                 speech.append(Speech(samples, self.text_of(clip._row), self.language_of(clip._row)))
             seconds = sum(len(one.samples) for one in speech) / RATE
-            return [msgspec.to_builtins(found) for found in self.listen(speech, progress_of(seconds, self.workplace))]
+            results = self.listen([clip._row for clip in clips], speech, progress_of(seconds, self.workplace))
+            return [msgspec.to_builtins(found) for found in results]
 
 
 class ModelStage(ClipStage):
@@ -73,14 +74,14 @@ class ModelStage(ClipStage):
         super().__init__(overview, out, rate=work.sample_rate, host=self._host)
         self.name, self.doing, self.done = work.name, work.doing, work.done
         self._pass = work
-        self._skipped = Counter[str]()  # why the model gave no answer, and for how many clips
+        self.skipped = Counter[str]()  # why the model gave no answer, and for how many clips
 
     def key_of(self, row: Row) -> str | None:
         return self._pass.key_of(row)
 
     def record(self, item: Item, row: Row, key: str, results: Results) -> None:
         if (reason := self._pass.record(row, results[key])) is not None:
-            self._skipped[reason] += 1
+            self.skipped[reason] += 1
 
     def get_ready(self, jobs: int) -> int:
         workers = super().get_ready(jobs)
@@ -96,8 +97,8 @@ class ModelStage(ClipStage):
         return [Result(msgspec.json.encode(found)) for found in self._pass.run(clips)]
 
     def notes(self) -> list[str]:
-        commonest = sorted(self._skipped.items(), key=lambda item: (-item[1], item[0]))[:_MOST_REASONS_SHOWN]
+        commonest = sorted(self.skipped.items(), key=lambda item: (-item[1], item[0]))[:_MOST_REASONS_SHOWN]
         notes = [f"{count(clips, 'clip')} could not be {self.done}. {reason}" for reason, clips in commonest]
-        if others := self._skipped.total() - sum(clips for _, clips in commonest):
+        if others := self.skipped.total() - sum(clips for _, clips in commonest):
             notes.append(f"{others:,} more could not be {self.done}, for other reasons of these kinds.")
         return notes

@@ -22,7 +22,7 @@ class Transcribe(ModelPass):
     def load(self, device: str) -> None:
         self._transcriber = Transcriber(self.model, device, threads=self.workplace.threads)
 
-    def listen(self, speech: list[Speech], progress: Progress) -> list[Transcript]:
+    def listen(self, rows: list[Row], speech: list[Speech], progress: Progress) -> list[Transcript]:
         return self._transcriber.transcribe(speech, progress)
 
     def record(self, row: Row, result: bytes) -> str | None:
