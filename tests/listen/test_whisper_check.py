@@ -36,7 +36,7 @@ def distance(text, heard, language):
         ("до двадцати пяти лет", "до 25 лет", "ru"),
         ("Appuyez sur # (rire) [bruit] - vite", "Appuyez sur dièse vite !", "fr"),
         ("Vino el Sr. Gómez", "Vino el señor Gómez", "es"),
-        ("Composez-le, s'il vous plaît", "Euh, composez, composez le s’il vous plaît.", "fr"),
+        ("Composez le dix-neuf, s'il vous plaît", "Euh, composez, composez le dix neuf s’il vous plaît.", "fr"),
         ("uh so i i have a cold", "So, I have a cold.", "en"),
         ("我们今天去了3个学校。", "我們今天 去了三個學校", "zh"),
         ("สวัสดีครับ ผมชื่อสมชาย", "สวัสดี ครับผม ชื่อสมชาย", "th"),

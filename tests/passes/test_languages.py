@@ -131,15 +131,15 @@ def ctc_cache(tmp_path):
 
 
 def test_a_table_gives_each_language_its_ctc_model(mixed, out, tmp_path):
-    from tests.listen.test_networks import VOCABULARY, tiny_model
+    from tests.listen.test_networks import tiny_model
 
     (tmp_path / "model").mkdir()
     russian = tiny_model(tmp_path / "model", "Wav2Vec2").folder
     shutil.copytree(mixed[1], out)
     assert "2 clips checked" in check(mixed[0], out, {"listen.ctc_model": {"rus": russian}, **TINY})
     assert models(out) == {"ctc": CTC_MODEL, "ctc.ru": russian, "asr": ASR_MODEL}
-    check(mixed[0], out, {"listen.ctc_model": {"rus": russian}, "listen.check_model": "none"})
-    assert set(by_id(out)["russian"]["heard"]) <= {*VOCABULARY, " "}
+    summary = check(mixed[0], out, {"listen.ctc_model": {"rus": russian}, "listen.check_model": "none"})
+    assert "2 clips could not be checked. The text has Cyrillic letters that" in summary  # it has only twenty
     assert by_id(out)["spanish"]["warnings"] == ["unchecked"]
     with pytest.raises(dataprep.DataprepError, match="'rusian', which is no language"):
         check(mixed[0], out, {"listen.ctc_model": {"rusian": russian}})

@@ -110,11 +110,13 @@ def _distance(written: list[_Word], said: list[_Word], before: str, after: str) 
     needed = [_letters([word for word in side if not word.is_optional]) for side in (written, said)]
     if not all(needed) and is_restart("".join(needed), before, after):
         return 0
+    if not (written and said):
+        return _edits(needed[0], needed[1], spare=0)
     ours, theirs = (
         [_letters(side), "".join(word.plain for word in side), letters]
         for side, letters in zip((written, said), needed, strict=True)
     )
-    spare = max(sum(word.spare for word in side) for side in (written, said)) if written and said else 0
+    spare = max(sum(word.spare for word in side) for side in (written, said))
     return min(_edits(one, other, spare) for one in ours for other in theirs)
 
 
