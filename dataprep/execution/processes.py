@@ -76,3 +76,10 @@ def _die_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.2)
     os._exit(1)
+
+
+def allow_growth() -> None:
+    """In a worker that loads models as it needs them. joblib would take that for a leak, and start a new worker."""
+    from joblib.externals.loky import process_executor
+
+    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")

@@ -11,6 +11,7 @@ from msgspec.structs import asdict, replace
 
 from dataprep.dataset.manifest import Row
 from dataprep.execution.journal import Results
+from dataprep.execution.processes import allow_growth
 from dataprep.execution.tasks import Task, make_key
 from dataprep.listen.check import VERSION, Checker
 from dataprep.listen.languages import language_code, language_name
@@ -98,6 +99,7 @@ class CheckText(ModelPass):
 
     def load(self, device: str) -> None:
         """A model is loaded only once a clip needs it."""
+        allow_growth()
         words, threads = self.settings.words, self.workplace.threads
         self._checker = cache(lambda model: Checker(model, device, words=words, threads=threads))
         self._whisper_checker = cache(lambda: whisper_check.WhisperChecker(self.whisper, device, threads=threads))
