@@ -153,7 +153,7 @@ OWN_REASONS = {
     ),
     "overlapping_speech": Advice(
         "Two people speak at once here.",
-        "Only a clip whose times the corpus gives can be kept, by `select.drop_warnings`.",
+        "None is needed for what `--speakers` cuts out. A corpus's own segments follow `select.drop_warnings`.",
     ),
     "uncertain_speaker": Advice(
         "The voice may change within this part of a recording, or it is too short to tell whose it is.",

@@ -51,7 +51,8 @@ def counted(
     lines = []
     for code, head in heads.items():
         lines.append(f"{head:{width}}  {advice[code].meaning if code in advice else ''}")
-        if remedy and ("`" in str(found := remedy(code)) or found.effect):
+        found = remedy(code) if remedy else Remedy("")
+        if found.effect or (found.is_needed and "`" in found.advice):
             lines += [f"{'':{width}}  {line}" for line in (found.sentence, found.effect) if line]
     return lines
 

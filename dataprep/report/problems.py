@@ -59,7 +59,7 @@ def _problem(headline: str, meaning: str, remedy: Remedy, kind: str = "warned") 
         tag("p", tag("b", headline, "."), " ", meaning, " ", with_code(remedy.advice)),
         command if remedy.command else "",
         tag("p", with_code(remedy.effect), class_="effect") if remedy.effect else "",
-        class_="harmless" if remedy.advice.startswith("None is needed") else kind,
+        class_=kind if remedy.is_needed else "harmless",
     )
 
 

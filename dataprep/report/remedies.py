@@ -53,6 +53,10 @@ class Remedy(NamedTuple):
     effect: str = ""
 
     @property
+    def is_needed(self) -> bool:
+        return not self.advice.startswith("None is needed")
+
+    @property
     def sentence(self) -> str:
         return f"{self.advice} `{self.command}`." if self.command else self.advice
 
