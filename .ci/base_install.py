@@ -16,7 +16,8 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 TEST_TOOLS = ["pytest", "pytest-xdist", "hypothesis", "openpyxl"]
 # Those that depend most on libraries and on Python itself.
 TESTS = """tests/audio tests/corpus tests/text tests/settings tests/test_released.py tests/engine/test_update.py
-    tests/execution/test_surroundings.py tests/sources tests/conditions tests/stages/test_passes.py""".split()
+    tests/execution/test_surroundings.py tests/sources tests/conditions tests/stages/test_passes.py
+    tests/passes/test_copies.py""".split()
 
 
 def find_pythons():

@@ -7,9 +7,9 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import convert, corpora, loader, packs, passes, review, scale, sources, tokens
+from benchmarks import convert, copies, corpora, loader, packs, passes, review, scale, sources, tokens
 
-PARTS = ("startup", "convert", "pipelines", "loader", "sources", "packs", "passes", "review", "scale")
+PARTS = ("startup", "convert", "pipelines", "loader", "sources", "packs", "passes", "copies", "review", "scale")
 
 
 def main() -> None:
@@ -45,6 +45,8 @@ def main() -> None:
             packs.compare_with_loose(corpus, scratch, arguments.repeats)
         if "passes" in parts:
             passes.time_passes(scratch, (50_000, 250_000))
+        if "copies" in parts:
+            copies.time_growth((25_000, 250_000))
         if "review" in parts:
             (scratch / "review").mkdir()
             review.time_review(scratch / "review")

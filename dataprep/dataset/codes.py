@@ -170,6 +170,10 @@ OWN_REASONS = {
         "The text has characters that are not allowed.", "Extend `text.alphabet` or `text.replace`."
     ),
     "duplicate": Advice("Another clip has the same samples.", "To keep them, turn off `select.drop_duplicates`."),
+    "near_duplicate": Advice(
+        "Another clip is the same recording, in another codec, at another level or trimmed.",
+        "To keep them, turn off `select.drop_near_duplicates`.",
+    ),
     "not_sampled": Advice(
         "The clip is not in the sample of the training split.",
         "Raise `select.max_hours` or `select.max_hours_per_speaker`.",

@@ -27,6 +27,7 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     warning: str = ""  # the code that they get, which is also the reason where a limit rejects them
     limit: float | None = None  # a clip whose value is worse than this gets that warning
     is_other_text: bool = False  # another reading of the clip, to be shown beside its text
+    is_private: bool = False  # for later passes and publishing alone: the dataset does not get it
 
     @property
     def is_number(self) -> bool:
@@ -54,6 +55,10 @@ Columns = dict[str, Column]
 # Two columns of --speakers. By the first, a voice is found again under another name.
 HEARD_SPEAKER = "heard_speaker"
 SPEAKER_EMBEDDING = "speaker_embedding"
+
+# The private columns of select.drop_near_duplicates.
+FINGERPRINT = "audio_fingerprint"
+COPY_GROUP = "copy_group"
 
 # Every clip has these. The speaking rate is not stored, since it follows from the text and the duration.
 OF_EVERY_CLIP: Columns = {

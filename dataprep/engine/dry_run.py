@@ -95,7 +95,8 @@ def _describe_pipeline(recipe: Recipe) -> list[str]:
         audio.append("in packs")
     limits = pipeline.select.limits() | pipeline.select.hour_limits()
     selection = [f"{key}={limit:g}" for key, limit in limits.items()]
-    selection += [key for key in ("require_text", "drop_duplicates", "drop_warnings") if getattr(pipeline.select, key)]
+    switches = ("require_text", "drop_duplicates", "drop_near_duplicates", "drop_warnings")
+    selection += [key for key in switches if getattr(pipeline.select, key)]
     selection += [f"where {pipeline.select.where}"] if pipeline.select.where else []
     listen = pipeline.listen
     ctc = ", ".join(name for role, name in needed_models(listen).items() if role.startswith("ctc"))

@@ -25,6 +25,8 @@ BUILT_IN: dict[str, str] = {
     "quality": "dataprep.passes.quality:Quality",
     "speaker_embedding": "dataprep.passes.speakers.embed:Embed",
     "speakers": "dataprep.passes.speakers.identify:Identify",
+    "fingerprints": "dataprep.passes.copies:TakeFingerprints",
+    "near_duplicates": "dataprep.passes.copies:GroupCopies",
 }
 
 
@@ -88,12 +90,14 @@ def declare_passes(recipe: Recipe) -> list[Declaration]:
 def passes_asked_for(recipe: Recipe) -> list[Step]:
     """Those that a setting turns on come first, so that the user's can need their columns."""
     pipeline = recipe.pipeline
-    is_on = {"quality": pipeline.listen.quality}
+    is_on = {"quality": pipeline.listen.quality, "fingerprints": pipeline.select.drop_near_duplicates}
     named = {step.get("use") for step in pipeline.passes}
     return [
         *({"use": use} for use in is_on if is_on[use] and use not in named),
         *speaker_steps(recipe),
         *pipeline.passes,
+        # It needs all clips at once, so it comes last: shards take their clips only as far as such a pass.
+        *([{"use": "near_duplicates"}] if is_on["fingerprints"] and "near_duplicates" not in named else []),
     ]
 
 

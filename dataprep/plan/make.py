@@ -61,6 +61,7 @@ def make_plan(
     cache = source_cache(request, out, may_write=may_write)
     reading = _passing_over(corrections.path, data, pipeline)
     own = {name: column for declared in passes for name, column in declared.columns.items()}
+    own = {name: column for name, column in own.items() if not column.is_private}
     merged = read_parts(data, out, reading, tables, own)
     folders = request.recipe.folders()
     corpus, carried = merged or (read_corpus(data, out, reading, tables, cache=cache, jobs=jobs, folders=folders), {})

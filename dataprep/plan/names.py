@@ -71,7 +71,7 @@ def check_names_in_use(
     for user, name in uses:
         if name in not_made and not any(name in names for names in (columns, brought.measured, brought.own)):
             raise UsageError(f"{user} needs {name}, which no clip has. {not_made[name]}")
-    _check_passes(passes, known, brought)
+    _check_passes(passes, known.union(*(declared.columns for declared in passes)), brought)
     numbers = {*NUMBER_FIELDS, *(name for name, column in columns.items() if column.is_number)}
     numbers.update(name for name in _both_ways(brought.numbers) if name not in FIELDS and name not in columns)
     for key, name in limited.items():

@@ -108,6 +108,8 @@ class Census:
 def late_bars(pipeline: Pipeline) -> dict[str, Bar]:
     """The pipeline's rules that weigh a clip against all others, after duplicates are gone. By their reasons."""
     bars = [Bar("not_sampled", tuple(f"select.{key}=none" for key in pipeline.select.hour_limits()))]
+    if pipeline.select.drop_near_duplicates:
+        bars.append(Bar("near_duplicate", ("select.drop_near_duplicates=false",)))
     return {bar.reason: bar for bar in bars if bar.lifts}
 
 

@@ -15,6 +15,7 @@ from dataprep.wording import count, length
 
 _SETTINGS = {
     "duplicate": "select.drop_duplicates",
+    "near_duplicate": "select.drop_near_duplicates",
     "not_sampled": "the limits on hours",
     "dropped_by_hand": "the corrections",
     "pass_failed": "a pass that fails",

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from msgspec import UNSET
 
-from dataprep.dataset.columns import Columns
+from dataprep.dataset.columns import COPY_GROUP, Columns
 from dataprep.dataset.manifest import Row
 from dataprep.execution.blocks import map_blocks
-from dataprep.publish.duplicates import drop_duplicates
+from dataprep.publish.duplicates import SAME_RECORDING, SAME_SAMPLES, drop_copies
 from dataprep.publish.order import SomeRows, sort_by_id
 from dataprep.publish.records import Account, RowTable
 from dataprep.publish.select import (
@@ -27,7 +27,7 @@ from dataprep.spill.hashes import hash_text
 from dataprep.spill.records import Block, RecordFile, decode_block
 from dataprep.stages.items import Item
 from dataprep.stages.merged import restore_merged_texts
-from dataprep.stages.overview import Plan
+from dataprep.stages.overview import Overview, Plan
 from dataprep.stages.rows import join_rows
 from dataprep.stages.texts import clean_text_of, make_cleaner
 
@@ -38,10 +38,13 @@ def final_rows(plan: Plan, account: Account, jobs: int | None, out: Path, *, may
     table = RowTable(sort_by_id(_selected_rows(plan, account, jobs)), jobs)
     if plan.overview.passes:
         account.notes += note_on_failures(account)
+    waiting = pipeline.select.condition() if needs_splits(pipeline) else None
     if pipeline.select.drop_duplicates:
-        table = drop_duplicates(table, account)
+        table = drop_copies(table, account, SAME_SAMPLES, waiting)
+    if pipeline.select.drop_near_duplicates:
+        table = drop_copies(table, account, SAME_RECORDING, waiting).changed_by(lambda row: row.unset(COPY_GROUP))
     table = assign_splits(table, make_splitter(table, pipeline.split, out, may_write=may_write), account)
-    if needs_splits(pipeline):
+    if waiting:
         account.unjudged.clear()  # they are counted again
         selection = Selection(pipeline, plan.overview.columns)
         table = RowTable(RecordFile(Row, selection.keep(table.all_rows(), account)), jobs)
@@ -51,12 +54,13 @@ def final_rows(plan: Plan, account: Account, jobs: int | None, out: Path, *, may
     return table
 
 
-def select_from_block(recipe: Recipe, columns: Columns, block: Block) -> tuple[SomeRows, Account]:
+def select_from_block(recipe: Recipe, columns: Columns, spent: list[str], block: Block) -> tuple[SomeRows, Account]:
     """These steps look at one row at a time, so workers can share them."""
     pipeline = recipe.pipeline
     items = decode_block(block, Item)
     account = Account()
     rows = gather_rows(items, account)
+    rows = without_columns(rows, spent)
     rows = name_picked_channel(rows, pipeline.audio.pick_channel)
     rows = clean_texts(rows, recipe)
     rows = restore_merged_texts(rows, items)
@@ -67,7 +71,8 @@ def select_from_block(recipe: Recipe, columns: Columns, block: Block) -> tuple[S
 
 
 def _selected_rows(plan: Plan, account: Account, jobs: int | None) -> Iterator[SomeRows]:
-    function = partial(select_from_block, plan.overview.request.recipe, plan.overview.columns)
+    overview = plan.overview
+    function = partial(select_from_block, overview.request.recipe, overview.columns, _spent_columns(overview))
     for rows, their_account in map_blocks(function, plan.items.blocks(), records=len(plan.items), jobs=jobs):
         account.add(their_account)
         yield rows
@@ -86,6 +91,20 @@ def gather_rows(items: Iterable[Item], account: Account) -> Iterator[Row]:
             yield from rows
         else:
             yield from item.rows
+
+
+def _spent_columns(overview: Overview) -> list[str]:
+    """The private ones that no later step needs."""
+    private = [name for one in overview.passes for name, column in one.columns.items() if column.is_private]
+    needs_groups = overview.request.recipe.pipeline.select.drop_near_duplicates
+    return [name for name in private if not (name == COPY_GROUP and needs_groups)]
+
+
+def without_columns(rows: Iterable[Row], names: list[str]) -> Iterator[Row]:
+    for row in rows:
+        for name in names:
+            row.unset(name)
+        yield row
 
 
 def name_picked_channel(rows: Iterable[Row], channel: int | None) -> Iterator[Row]:

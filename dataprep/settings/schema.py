@@ -90,6 +90,7 @@ class ListenSettings(Section, frozen=True):
 class SelectSettings(Section, frozen=True):
     require_text: bool = False
     drop_duplicates: bool = False
+    drop_near_duplicates: bool = False
     drop_warnings: list[str] = []
     where: str | None = None
     # Stored runs have these limits by name. Those on any other column are gathered in `other_limits`.
