@@ -16,7 +16,7 @@ def made_up(speakers, seconds=5.0, seed=0):
     """A vector for each number in `speakers`, as noisy as real ones of that length."""
     random = np.random.default_rng(seed)
     centres = unit(random.normal(size=(max(speakers) + 1, 64)))
-    vectors = unit(centres[speakers] + unit(random.normal(size=(len(speakers), 64))) * np.sqrt(1.2 / seconds))
+    vectors = unit(centres[speakers] + unit(random.normal(size=(len(speakers), 64))) * np.sqrt(1.6 / seconds))
     return Voices(np.float32(vectors * seconds), np.full(len(speakers), seconds, np.float32))
 
 

@@ -11,7 +11,7 @@ from dataprep.listen.records import Floats
 Numbers = NDArray[np.intp]
 Encoder = Callable[[Floats], Floats]  # from speech to its vector
 
-_NOISY_SECONDS = 1.2  # in this much speech, what is said counts as much as who says it
+_NOISY_SECONDS = 1.6  # in this much speech, what is said counts as much as who says it
 _MOST_COMPARED = 12_000  # of more, each is compared only with those in its own cell of the space
 _CELL_SIZE = 2_000
 _BLOCK = 2_000

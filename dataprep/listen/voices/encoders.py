@@ -14,6 +14,7 @@ from dataprep.listen.voices.models import RESEMBLYZER, open_session
 
 _LEVEL = 10 ** (-22 / 20)  # Resemblyzer hears a louder voice as another one
 _PART_FRAMES = 160  # it was trained on 1.6 s
+_FEWEST_SAMPLES = 25_600  # less is repeated, since all single words would sound like one voice
 
 
 def load_encoder(model: Model) -> Encoder:
@@ -22,6 +23,7 @@ def load_encoder(model: Model) -> Encoder:
 
     @torch.inference_mode()
     def encode(speech: Floats) -> Floats:
+        speech = np.resize(speech, max(len(speech), _FEWEST_SAMPLES))
         return unit(embed(torch.from_numpy(speech * np.float32(_LEVEL / max(float(speech.std()), 1e-6)))))
 
     return encode
