@@ -20,6 +20,7 @@ import dataprep
 from dataprep.audio.vad import model_package
 from dataprep.corrections.table import checksum_of
 from dataprep.dataset.clips import ClipStore
+from dataprep.dataset.columns import COPY_GROUP
 from dataprep.dataset.manifest import (
     COLUMNS_FORMAT,
     DESCRIPTION,
@@ -116,7 +117,10 @@ def _write_manifest(table: RowTable, path: Path, account: Account) -> _Written:
 
 
 def _encode_and_count(kept_by_hand: set[tuple[str, str]], rows: list[Row]) -> tuple[Block, Totals, Statistics, Census]:
-    return encode_rows(rows), Totals(rows), gather_statistics(rows), count_kept(kept_by_hand, rows)
+    census = count_kept(kept_by_hand, rows)
+    for row in rows:
+        row.unset(COPY_GROUP)  # the census was the last to need it
+    return encode_rows(rows), Totals(rows), gather_statistics(rows), census
 
 
 def _write_blocks(blocks: Iterable[Block], path: Path) -> None:
