@@ -19,6 +19,13 @@ from tests.listen.made_up import frames_of
         ["Wait... what was that?", "Nothing at all."],
         ["« Bonjour ! »", "— Qui est là ?"],
         ["今天下雨。", "「明天呢？」"],
+        ["¿Vino la Dra. Ruiz?", "¡No!"],
+        ["А. С. Пушкин, т.е. поэт, ушёл.", "«Куда?»"],
+        ["Πού είναι;", "Εδώ· όχι εκεί."],
+        ["वह आया।", "हम गए॥", "ठीक है।"],
+        ["هل جاء؟", "نعم، جاء."],
+        ["Նա եկավ։", "ሰላም ነው፧", "အိုကေ။", "សួស្តី។", "Yes."],
+        ["วันนี้ฝนตก", "เด็กๆ อยู่บ้าน"],
     ],
 )
 def test_sentences_end_where_a_reader_would_stop(alphabet, sentences):

@@ -19,6 +19,7 @@ _TITLES = {
     "vs": "versus", "eg": "for example", "ie": "that is", "viz": "namely", "cf": "compare", "vol": "volume",
     "ch": "chapter", "pp": "pages", "approx": "approximately", "mme": "madame", "mlle": "mademoiselle",
     "sra": "señora", "srta": "señorita", "bzw": "beziehungsweise", "zb": "zum beispiel", "nr": "nummer",
+    "dra": "doctora", "sres": "señores", "sig": "signor", "dott": "dottor",
 }  # fmt: skip
 _OTHER_ABBREVIATIONS = """jr sr esq etc co ltd inc dept ave rd blvd ft lb lbs oz km kg cm mm mph ok usw
     jan feb aug sept oct nov dec""".split()

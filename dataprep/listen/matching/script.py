@@ -13,14 +13,16 @@ from dataprep.listen.matching.readings import SIGN, TAG, Readings, bare_word, is
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _OPENERS = "“‘„«‹(¿¡「『（"
 _CLOSERS = "\"'’”“»«›)]}」』）*_ \u00a0\u202f"
-_STOPS = tuple(".!?…。！？।؟۔።։")
-_CLAUSE_MARKS = tuple(",;:—–-，、；：،؛")
+_STOPS = tuple(".!?…‼⁇⁈⁉。｡．！？।॥؟۔።፧։။។៕།\u037e")
+_CLAUSE_MARKS = tuple(",;:—–-，、；：،؛፣፤၊՝·\u0387")
 # In scripts without spaces each character is a word. Elsewhere a word ends at a space, or after a dash.
 _WORD = re.compile(
     rf"[{_OPENERS}]*[{_UNSPACED}](?:[\u0e31\u0e34-\u0e3a\u0e47-\u0e4e]|[^\w\s{_OPENERS}])*"
     rf"|(?:{TAG}|(?!--)[^\s—{_UNSPACED}])+(?:(?:—|-{{2,}})+[’”]*)?|\S"
 )
 _ASIDE = re.compile(r"\((?:[^()\s]+\s+){0,3}[^()\s]+\)")  # a remark that is read, or a note such as (laughs)
+_GREEK_QUESTION = re.compile(r"[\u0370-\u03ff\u1f00-\u1fff];$")
+_THAI_SPACE = re.compile(r"[\u0e00-\u0e45\u0e47-\u0eff] +[\u0e00-\u0eff]")  # Thai and Lao have no other stop
 _ORNAMENT = re.compile(r"^[^\w\n]+$", re.MULTILINE)  # a line such as * * *
 
 
@@ -82,7 +84,7 @@ def ends_sentence(text: str) -> bool:
     (True, False, True)
     """
     ending = text.rstrip(_CLOSERS).rpartition(" ")[2]
-    return ending.endswith(_STOPS) and not (ending.endswith(".") and _is_shortened(ending, ""))
+    return _has_stop(ending) and not (ending.endswith(".") and _is_shortened(ending, ""))
 
 
 def spaced(text: str) -> str:
@@ -121,7 +123,9 @@ def _break_between(text: str, word: slice, following: slice, layout: _Typesettin
     ending = written.rstrip(_CLOSERS)
     if ending.endswith(".") and _is_shortened(ending, next_written):
         return Break.NONE
-    if ending.endswith(_STOPS):
+    if _THAI_SPACE.match(text, word.stop - 1):
+        return Break.SENTENCE
+    if _has_stop(ending):
         may_go_on = ending != written or ending.endswith(("..", "…", "!", "etc."))  # as in: "Why?" he asked.
         return Break.CLAUSE if may_go_on and bare_word(next_written)[:1].islower() else Break.SENTENCE
     if ending.endswith(_CLAUSE_MARKS) or written.endswith(")") or next_written.startswith("("):
@@ -131,6 +135,10 @@ def _break_between(text: str, word: slice, following: slice, layout: _Typesettin
         is_full = layout.widest_line >= 60 and width + 1 + len(next_written) > 0.9 * min(layout.widest_line, 80)
         return Break.WRAP if is_full else Break.CLAUSE
     return Break.NONE
+
+
+def _has_stop(ending: str) -> bool:
+    return ending.endswith(_STOPS) or bool(_GREEK_QUESTION.search(ending))
 
 
 def _is_shortened(ending: str, next_written: str) -> bool:
