@@ -128,3 +128,4 @@ class Alignment(Struct, frozen=True):
     unspoken: list[Unspoken] = []
     unaligned: list[Unaligned] = []
     refusal: str | None = None  # why the script cannot be used at all; the lists are then empty
+    counts_length: bool = False  # of speech that no word covers; an earlier release counted only its letters

@@ -7,9 +7,10 @@ import numpy as np
 
 from dataprep.listen.ctc.alphabet import BLANK, FIRST_LETTER, SPACE
 from dataprep.listen.ctc.frames import frames_from
-from dataprep.listen.records import Hearing
+from dataprep.listen.records import Dictation, Hearing, Phrase, Token
 
 _PAUSES = {".": 30, ",": 15, "\n": 15}  # in frames
+_WORD_SECONDS = 0.4
 
 
 def frames_of(spoken, alphabet, errors=0.0):
@@ -48,3 +49,23 @@ def story(count, seed):
 
 def letters(text):
     return re.sub("[^a-z]", "", text.lower())
+
+
+def dictated(*parts):
+    """Each part is a phrase's text, a pause in seconds, or a list that holds the seconds of speech without text."""
+    phrases, time = [], 0.5
+    levels = np.full(10_000, 30, np.uint8)
+    for part in parts:
+        if isinstance(part, int | float):
+            time += part
+            continue
+        words = [] if isinstance(part, list) else part.replace(" ", "| ").split("|")
+        end = time + (_WORD_SECONDS * len(words) or part[0])
+        space = " " if words and "|" not in part else ""
+        tokens = [
+            Token(word if at else space + word, time + _WORD_SECONDS * at + 0.05) for at, word in enumerate(words)
+        ]
+        phrases.append(Phrase(time - 0.1, end + 0.1, tokens, "en"))
+        levels[round(100 * time) : round(100 * end)] = 100
+        time = end
+    return Dictation(time + 0.5, phrases, zlib.compress(levels[: round(100 * time) + 50].tobytes()))

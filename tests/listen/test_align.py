@@ -162,3 +162,10 @@ def test_other_refusals(align, ctc_model):
     spanish = "En un lugar de la costa vivía un pescador con sus tres hijas."
     assert "listen.ctc_model" in script_refusal(ctc_model, spanish, None)
     assert "Spanish" in script_refusal(ctc_model, spanish, "spa")
+
+
+def test_a_word_takes_no_letter_from_quick_speech_beyond_a_pause(align):
+    opening = "The garden was quiet when she came home."
+    alignment = align(f"{opening} And here is a long pause", f"{opening} and here is a long paus..e g")
+    assert texts(alignment)[0] == opening
+    assert all(end - start < 1 for sentence in alignment.sentences for _, start, end in sentence.words)

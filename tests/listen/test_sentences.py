@@ -1,7 +1,5 @@
 """Dictating and cutting at sentences, on words whose true times are known."""
 
-import zlib
-
 import numpy as np
 import pytest
 
@@ -9,30 +7,10 @@ from dataprep.audio.buffer import Excerpt
 from dataprep.audio.records import Audio
 from dataprep.listen.dictation import Dictator
 from dataprep.listen.recognizer import load_recognizer, text_of
-from dataprep.listen.records import Dictation, Phrase, Token
 from dataprep.listen.sentences import cut_sentences
 from dataprep.listen.whisper.recognizer import frames_looked_at
+from tests.listen.made_up import dictated
 from tests.listen.voice import RATE, read_aloud
-
-WORD = 0.4  # seconds
-
-
-def dictated(*parts):
-    """Each part is a phrase's text, a pause in seconds, or a list that holds the seconds of speech without text."""
-    phrases, time = [], 0.5
-    levels = np.full(10_000, 30, np.uint8)
-    for part in parts:
-        if isinstance(part, int | float):
-            time += part
-            continue
-        words = [] if isinstance(part, list) else part.replace(" ", "| ").split("|")
-        end = time + (WORD * len(words) or part[0])
-        space = " " if words and part.isascii() else ""
-        tokens = [Token(word if at else space + word, time + WORD * at + 0.05) for at, word in enumerate(words)]
-        phrases.append(Phrase(time - 0.1, end + 0.1, tokens, "en"))
-        levels[round(100 * time) : round(100 * end)] = 100
-        time = end
-    return Dictation(time + 0.5, phrases, zlib.compress(levels[: round(100 * time) + 50].tobytes()))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from dataprep.listen.ctc.alphabet import Alphabet
 from dataprep.listen.ctc.frames import Frames
 from dataprep.listen.matching.mismatch import mismatch
 from dataprep.listen.matching.pauses import Levels, Pause, pause_between
-from dataprep.listen.matching.placement import place
+from dataprep.listen.matching.placement import WordPlacement
 from dataprep.listen.matching.script import Word
 
 REAL_PAUSE = 0.12  # seconds; a stop consonant is quiet for less
@@ -25,9 +25,17 @@ class Cut(NamedTuple):
 
 
 class Timeline:
-    def __init__(self, words: list[Word], frames: Frames, levels: Levels, alphabet: Alphabet, seconds: float) -> None:
-        self.words, self.frames, self.seconds = words, frames, seconds
-        self.placement = place(words, frames, alphabet, loosely=True)
+    def __init__(
+        self,
+        words: list[Word],
+        frames: Frames,
+        placement: WordPlacement,
+        levels: Levels,
+        alphabet: Alphabet,
+        seconds: float,
+    ) -> None:
+        self.words, self.frames, self.placement = words, frames, placement
+        self.alphabet, self.seconds = alphabet, seconds
         self._levels = levels
         self._placed = np.flatnonzero(self.placement.start >= 0)
         self.cut_before = cache(self._cut_before)

@@ -1,7 +1,7 @@
 """The cheap half of aligning: match a script to what was heard, and make its sentences the recording's clips."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
@@ -9,9 +9,10 @@ import msgspec
 from dataprep.corpus.records import PlannedClip
 from dataprep.execution.journal import ResultFile, Results
 from dataprep.execution.tasks import Result, Task, make_key
-from dataprep.listen.align import VERSION, align_script, script_refusal
+from dataprep.listen.align import VERSION, align_script, align_to_dictation, script_refusal
 from dataprep.listen.coverage import Coverage
-from dataprep.listen.records import Alignment, Hearing, Sentence, Unaligned, Unspoken
+from dataprep.listen.records import Alignment, Dictation, Hearing, Sentence, Unaligned, Unspoken
+from dataprep.passes.listening.hear import model_for
 from dataprep.passes.listening.samples import spoken_language
 from dataprep.passes.listening.segments import part_of, reject, replace_clips
 from dataprep.spill.hashes import hash_text
@@ -24,12 +25,14 @@ from dataprep.wording import clock_time, count, length
 
 _COST_A_LETTER = 60
 _MOST_REFUSALS_SHOWN = 5
+_LONGEST_WORD = 1.2  # seconds
 
 
-class Script(msgspec.Struct, frozen=True):
+class Script(msgspec.Struct, frozen=True, omit_defaults=True):
     text: str
     language: str | None
-    hearing: Hearing | None  # None where the model cannot read the text
+    hearing: Hearing | None  # None where no CTC model can read the text
+    dictation: Dictation | None = None  # what a recognizer then wrote
 
 
 class _Shared(NamedTuple):
@@ -49,7 +52,6 @@ class Align(ItemStage[Script]):
     def __init__(self, overview: Overview) -> None:
         self._overview = overview
         self._pipeline = overview.request.recipe.pipeline
-        self._model = overview.models["ctc"]
         self._refusals: list[str] = []
         self._shared: dict[int, _Shared] = {}  # by the script's hash
         self._scripts = 0
@@ -64,24 +66,27 @@ class Align(ItemStage[Script]):
         tasks = []
         cut = self._pipeline.cut
         for clip in _clips_to_align(item):
-            script = Script(clip.text or "", spoken_language(clip, self._pipeline), (item.hearings or {})[clip.id])
-            key = make_key(VERSION, self._model.revision, script, cut.min_seconds, cut.max_seconds)
+            text, language = clip.text or "", spoken_language(clip, self._pipeline)
+            script = Script(text, language, (item.hearings or {})[clip.id], (item.dictations or {}).get(clip.id))
+            model = model_for(self._overview.models, language, text)
+            key = make_key(VERSION, model.revision, script, cut.min_seconds, cut.max_seconds)
             tasks.append((clip, Task(key, _COST_A_LETTER * len(script.text), item.recording.file.name, script)))
         return tasks
 
+    def pending(self, tasks: Iterable[Task[Script]], results: Results) -> list[Task[Script]]:
+        """A result that may hide speech is made again, though it still serves to repair the clips that it made."""
+        return [task for task in tasks if self.is_pending(task, results) or _may_hide_speech(results[task.key])]
+
     def run(self, task: Task[Script]) -> Result:
         script = task.input
-        if script.hearing is None:
-            alignment = Alignment(refusal=script_refusal(self._model, script.text, script.language))
+        model = model_for(self._overview.models, script.language, script.text)
+        limits = {"min_seconds": self._pipeline.cut.min_seconds, "max_seconds": self._pipeline.cut.max_seconds}
+        if script.hearing:
+            alignment = align_script(script.hearing, model, script.text, script.language, **limits)
+        elif script.dictation:
+            alignment = align_to_dictation(script.dictation, script.text, script.language, **limits)
         else:
-            alignment = align_script(
-                script.hearing,
-                self._model,
-                script.text,
-                script.language,
-                min_seconds=self._pipeline.cut.min_seconds,
-                max_seconds=self._pipeline.cut.max_seconds,
-            )
+            alignment = Alignment(refusal=script_refusal(model, script.text, script.language))
         return Result(msgspec.json.encode(alignment))
 
     def do_work(self, items: RecordFile[Item], workshop: Workshop) -> tuple[ResultFile, Tally]:
@@ -114,7 +119,7 @@ class Align(ItemStage[Script]):
             parts[clip.id] = self._make_clips(item, clip, alignment.sentences)
             self._account_for_the_rest(item, clip, alignment)
         replace_clips(item, parts, self._overview)
-        item.hearings = None
+        item.hearings = item.dictations = None
 
     def _make_clips(self, item: Item, whole: PlannedClip, sentences: list[Sentence]) -> list[PlannedClip]:
         clips = []
@@ -122,6 +127,8 @@ class Align(ItemStage[Script]):
         for number, sentence in enumerate(sentences):
             clip = part_of(whole, number, start=sentence.start, end=sentence.end, text=sentence.text)
             fields: dict[str, Any] = {"text_origin": "aligned", "heard": sentence.heard, "mismatch": sentence.mismatch}
+            if self._pipeline.listen.check and whole.id in (item.dictations or {}):
+                del fields["heard"], fields["mismatch"]  # checking also weighs how sure the model is of each word
             # A step may trim a clip, and then its words are timed again after it is converted.
             if self._pipeline.listen.words and not self._pipeline.audio.steps:
                 fields["words"] = sentence.words
@@ -156,6 +163,13 @@ class Align(ItemStage[Script]):
             left = f", and {length(self._seconds_left)} of speech matched no text" if self._seconds_left else ""
             notes.append(f"Aligning found {self._words_kept:,} of the {words} of script{left}.")
         return notes
+
+
+def _may_hide_speech(result: bytes) -> bool:
+    """An earlier release let a word stretch over a pause and the quick speech after it."""
+    alignment = msgspec.json.decode(result, type=Alignment)
+    lengths = (end - start for sentence in alignment.sentences for _, start, end in sentence.words)
+    return not alignment.counts_length and any(seconds > _LONGEST_WORD for seconds in lengths)
 
 
 def _clips_to_align(item: Item) -> Iterator[PlannedClip]:

@@ -11,7 +11,8 @@ from dataprep.audio.read import Decoded
 from dataprep.audio.records import BadAudio
 from dataprep.corpus.records import PlannedClip, Recording
 from dataprep.execution.journal import Results
-from dataprep.execution.tasks import Task, make_key
+from dataprep.execution.processes import allow_growth
+from dataprep.execution.tasks import Task, Workplace, make_key
 from dataprep.listen.dictation import VERSION, Dictator
 from dataprep.listen.recognizer import Recognizer, load_recognizer
 from dataprep.listen.records import RATE, Dictation
@@ -56,6 +57,10 @@ class Dictate(RecordingStage[Dictated]):
         for task in self.tasks(item):
             dictated = zip(task.input.clips, self.decode(results[task.key]).clips, strict=True)
             item.dictations = {clip.id: dictation for clip, dictation in dictated if dictation}
+
+    def start(self, workplace: Workplace) -> None:
+        super().start(workplace)
+        allow_growth()  # the model is loaded only once a recording needs it
 
     def read(self, recording: Recording, file: BinaryIO) -> Dictated:
         dictations: list[Dictation | None] = [None] * len(recording.clips)

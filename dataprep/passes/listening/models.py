@@ -82,7 +82,7 @@ def fetch_models(recipe: Recipe, recordings: Iterable[Recording]) -> Models:
     require_libraries("listen.asr_model" if list(needed) == ["asr"] else "listen.ctc_model")
     languages, texts = _survey(recordings, recipe.pipeline.text.language)
     has_no_english = languages and languages.isdisjoint({"en", None})
-    if not settings.align and has_no_english and len(possible) > 1 and needed.get("ctc") == _DEFAULTS.ctc_model:
+    if has_no_english and len(possible) > 1 and needed.get("ctc") == _DEFAULTS.ctc_model:
         del needed["ctc"], possible["ctc"]
     models = {role: _fetch(recipe, role, name) for role, name in needed.items()}
     for role in sorted(possible.keys() - models.keys()):
