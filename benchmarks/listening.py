@@ -1,6 +1,6 @@
 """Time and score --check, --transcribe and --align beside their peers: python -m benchmarks.listening DATA
 
-DATA is a corpus of English clips whose transcripts are right.
+DATA is a corpus of clips whose transcripts are right. Beyond English, give --language, and --parts align sentences.
 """
 
 import argparse
@@ -26,7 +26,7 @@ from dataprep.listen.ctc.frames import frames_from
 from dataprep.listen.models import fetch_model, read_json
 from dataprep.text.numbers import spell_numbers
 
-PARTS = ("check", "transcribe", "align")
+PARTS = ("check", "transcribe", "align", "sentences")
 _CTC_MODEL = "facebook/wav2vec2-base-960h"
 _CONFIDENCE_LIMITS = (-1.5, -3, -5)  # ctc-segmentation leaves the choice to its user
 _END_PADDINGS = (0.0, 0.3)  # it ends a clip at its last letter, so its user would soon add some
@@ -118,6 +118,27 @@ def compare_align(utterances: list[Utterance], scratch: Path, chance: random.Ran
             print(f"    ends {padding} s later, confidence over {limit:4}: {cases.score_clips(kept, readings)}")
 
 
+def score_dictation(
+    utterances: list[Utterance], scratch: Path, chance: random.Random, given: argparse.Namespace
+) -> None:
+    """The two uses of a recording that is transcribed whole. Neither has a peer."""
+    utterances = [each for _ in range(given.copies) for each in chance.sample(utterances, len(utterances))]
+    readings, _ = cases.write_book(scratch / "talk", utterances, chance)
+    settings = ["--device", "cpu", "--set", f"listen.asr_model={given.asr_model}", f"text.language={given.language}"]
+    jobs = {}
+    if "align" in given.parts and given.language != "en":
+        jobs["--align"] = (["--align", *settings], cases.score_clips)
+    if "sentences" in given.parts:
+        limits = ["cut.method=sentences", "cut.min_seconds=1", "cut.max_seconds=15", "text.use_transcripts=false"]
+        jobs["sentences"] = (["--transcribe", *settings, *limits], cases.score_ends)
+    for name, (options, score) in jobs.items():
+        _title(name, utterances, given.asr_model)
+        out = scratch / f"cut-{name}"
+        ours = run([*DATAPREP, "prepare", scratch / "talk", out, *options])
+        clips = [(row["source_start"], row["source_end"], row["raw_text"]) for row in manifest(out)]
+        _show("dataprep", ours, ours, score(clips, readings))
+
+
 def _ctc_segmentation(logits: np.ndarray, vocabulary: dict, script: list[str], may_skip: bool) -> list[tuple]:
     """The steps of its README: a token list for each sentence, log-probabilities, and then a filter by confidence."""
     import ctc_segmentation as peer
@@ -140,6 +161,7 @@ def main() -> None:
     parser.add_argument("--clips", type=int, default=200, help="the most to use; a quarter are transcribed")
     parser.add_argument("--copies", type=int, default=1, help="of the clips in the book, to make it longer")
     parser.add_argument("--asr-model", default="openai/whisper-base")
+    parser.add_argument("--language", default="en")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="dataprep-bench-") as name:
         scratch = Path(name)
@@ -148,8 +170,9 @@ def main() -> None:
             compare_check(utterances, scratch, random.Random(arguments.seed))
         if "transcribe" in arguments.parts:
             compare_transcribe(utterances[::4], scratch, arguments.asr_model)
-        if "align" in arguments.parts:
+        if "align" in arguments.parts and arguments.language == "en":
             compare_align(utterances, scratch, random.Random(arguments.seed), arguments.copies)
+        score_dictation(utterances, scratch, random.Random(arguments.seed), arguments)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ import dataprep
 
 RATE = 16000
 _TOLERANCE = 0.03  # seconds by which a clip's edge may miss
+_SHORTEST_SENTENCE = 0.5
 
 
 class Utterance(NamedTuple):
@@ -97,6 +98,19 @@ def score_clips(clips: list[tuple[float, float, str]], readings: list[Reading]) 
     right = [text for start, end, text in clips if _is_right(start, end, words(text), readings)]
     share = len(words(" ".join(right))) / sum(len(words(each.text)) for each in readings if each.is_in_script)
     return f"{share:.1%} of the spoken words in right clips; {len(clips) - len(right)} of {len(clips)} clips wrong"
+
+
+def score_ends(clips: list[tuple[float, float, str]], readings: list[Reading]) -> str:
+    """Inside an utterance only the text can tell where a clip ends: its last word must be one that has a stop."""
+    at_ends = clipped = 0
+    for start, end, text in clips:
+        touched = [each for each in readings if each.start + _TOLERANCE < end and start < each.end - _TOLERANCE]
+        if touched:
+            lost = [start - touched[0].start, touched[-1].end - end]
+            clipped += any(_TOLERANCE < seconds < _SHORTEST_SENTENCE for seconds in lost)
+            last_words = [words(part)[-1:] for part in re.split(r"[.?!]+ ", touched[-1].text)]
+            at_ends += lost[1] <= _TOLERANCE or words(text)[-1:] in last_words[:-1]
+    return f"{at_ends} of {len(clips)} clips end with a sentence; {clipped} cut off the edge of an utterance"
 
 
 def _is_right(start: float, end: float, written: list[str], readings: list[Reading]) -> bool:
