@@ -11,6 +11,7 @@ from dataprep.dataset.columns import Column
 from dataprep.dataset.manifest import Rejection, Row
 from dataprep.dataset.rows import encode_row
 from dataprep.listen.differences import mark_differences
+from dataprep.report.remedies import Remedy
 from dataprep.report.suspects import other_text
 from dataprep.review.applied import Applied
 from dataprep.review.edits import Edits
@@ -31,7 +32,7 @@ class Entries(msgspec.Struct):
     applied: Applied
     edits: Edits
     outlook: Outlook
-    remedy: Callable[[str], str]  # for a reason of rejection
+    remedy: Callable[[str], Remedy]  # for a reason of rejection
 
     def listed(self, number: int) -> Json:
         """As a list shows it. One without audio has no `checksum`, and no further details."""
@@ -86,12 +87,13 @@ class Entries(msgspec.Struct):
         return self.applied.original(number, "text", clip.raw_text or clip.text) or ""
 
     def _explained(self, rejection: Rejection) -> Json:
-        advice = REASONS.get(rejection.reason)
+        advice, remedy = REASONS.get(rejection.reason), self.remedy(rejection.reason)
         return {
             "reason": rejection.reason,
             "detail": rejection.detail,
             "meaning": advice.meaning if advice else "",
-            "remedy": self.remedy(rejection.reason),
+            "remedy": str(remedy),
+            **remedy._asdict(),
         }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from dataprep.corrections.saving import FileVersion, file_version
 from dataprep.dataset.manifest import DESCRIPTION, read_description
-from dataprep.report.remedies import offers_in, remedy_for_rejection
+from dataprep.report.remedies import Remedy, offers_in, remedy_for_rejection
 from dataprep.review.applied import Applied
 from dataprep.review.edits import Edits
 from dataprep.review.entries import Entries
@@ -46,8 +46,9 @@ class Workspace:
         return Entries(self.index, self.finder, self.applied, self.edits, self.outlook, self._remedy)
 
 
-def _remedy(out: Path, description: dict[str, Any], reason: str) -> str:
-    remedy = str(remedy_for_rejection(reason, offers_in(description), out))
+def _remedy(out: Path, description: dict[str, Any], reason: str) -> Remedy:
+    remedy = remedy_for_rejection(reason, offers_in(description), out)
     if file_version(out / FILES[EntryKind.REJECTED_CLIP]) is None:  # the first release wrote no such file
-        remedy += " To hear the clips that a limit left out, run `dataprep update` once."
+        hint = "To hear the clips that a limit left out, run `dataprep update` once."
+        return remedy._replace(advice=f"{hint} {remedy.advice}")
     return remedy

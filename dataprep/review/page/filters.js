@@ -5,7 +5,8 @@ import { measures, overview } from "./state.js";
 
 const form = byId("query");
 const { elements } = form;
-const DEFAULTS = { search: "", show: "", split: "", speaker: "", warning: "", reason: "", where: "", sort: "attention" };
+const NO_FILTERS = { search: "", show: "", split: "", speaker: "", warning: "", reason: "", where: "" };
+const DEFAULTS = { ...NO_FILTERS, sort: "attention" };
 
 let condition = ""; // as it was last entered, since half of one means nothing
 let onChange;
@@ -37,8 +38,7 @@ function setField(name, value) {
 
 /** Set these filters, and clear the others. */
 export function showOnly(values) {
-  const { sort, ...cleared } = DEFAULTS;
-  for (const [name, value] of Object.entries({ ...cleared, ...values })) setField(name, value);
+  for (const [name, value] of Object.entries({ ...NO_FILTERS, ...values })) setField(name, value);
   onChange({ isTyping: false });
 }
 
@@ -62,10 +62,11 @@ export function offerChoices() {
 export function offerColumns({ row, measures: numbers = {}, columns = [] }) {
   if (!row) return;
   const fields = ["language", "label", "text_origin", "speaker_origin", ...columns.map(([name]) => name)];
+  const corpusColumn = (name) => (name in row ? `extra.${name}` : name);
   examples = {
     ...Object.fromEntries(overview.measures.map((name) => [name, numbers[name] ?? 0])),
     ...Object.fromEntries(fields.filter((name) => row[name] != null).map((name) => [name, row[name]])),
-    ...Object.fromEntries(Object.entries(row.extra).map(([name, cell]) => [name in row ? `extra.${name}` : name, cell])),
+    ...Object.fromEntries(Object.entries(row.extra).map(([name, cell]) => [corpusColumn(name), cell])),
   };
   offer(byId("add-column"), 1, Object.keys(examples).map((name) => new Option(name, name)));
 }

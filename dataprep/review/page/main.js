@@ -125,15 +125,8 @@ async function undo() {
   say(`Undid the change to ${clip?.id ?? count(restored, "clip")}.${others}`, left ? "bad" : "good");
 }
 
-/** Run `dataprep update`. The dialog opens first, so that no later key reaches a clip. */
 function update(route, body) {
-  byId("update-title").textContent = "Starting…";
-  byId("update-output").textContent = "";
-  byId("update").showModal();
-  inTurn(async () => takeIn(await post(route, body))).catch((error) => {
-    byId("update").close();
-    complain(error);
-  });
+  state.showStartOf(inTurn(() => post(route, body))).catch(complain);
 }
 
 function showView(name) {

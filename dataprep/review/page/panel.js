@@ -86,10 +86,12 @@ function problems(entry) {
   const items = [];
   const add = (tone, headline, ...text) => items.push(element("li", tone, element("b", "", headline), " ", ...text));
   const made = changes ? describe(changes) : "";
-  const progress = entry.is_sending ? "Saving…" : entry.is_pending ? "Saved, and not yet applied to the dataset." : "";
+  const onceSaved = entry.is_pending ? "Saved, and not yet applied to the dataset." : "";
+  const progress = entry.is_sending ? "Saving…" : onceSaved;
   if (made || progress) add("changed", made || "Corrections taken back.", progress);
   if (rejection && rejection.reason !== "dropped_by_hand" && changes?.action !== "keep") {
-    const advice = element("p", "", ...withCode(`${rejection.meaning} ${rejection.remedy}`));
+    const advice = element("p", "", ...withCode(`${rejection.meaning} ${rejection.advice} `));
+    if (rejection.command) advice.append(element("code", "", rejection.command), `. ${rejection.effect}`);
     add("bad", `Rejected as ${rejection.reason}:`, element("bdi", "", rejection.detail), advice);
   }
   const addWarning = (tone, code) => {

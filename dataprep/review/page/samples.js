@@ -33,7 +33,7 @@ export function stop() {
 
 function mark(clip) {
   playing = clip;
-  for (const one of document.querySelectorAll(".sample")) one.setAttribute("aria-pressed", isSame(clips.get(one), clip));
+  for (const one of document.querySelectorAll(".sample")) one.ariaPressed = isSame(clips.get(one), clip);
 }
 
 audio.addEventListener("ended", stop);

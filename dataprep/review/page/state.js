@@ -7,6 +7,7 @@ export let state = null;
 export let overview = null;
 export let measures = [];
 let overviewVersion = null;
+let isStarting = false;
 
 /** It changes whenever the dataset or its table does. */
 export function versionOf({ dataset_version, table_version }) {
@@ -68,7 +69,22 @@ function showApplyButton() {
   else button.textContent = state.pending ? `Apply ${count(state.pending, "change")}` : "Apply changes";
 }
 
+/** The dialog opens before the server answers, so that no later key reaches a clip. */
+export async function showStartOf(request) {
+  isStarting = true;
+  byId("update-title").textContent = "Starting…";
+  byId("update-output").textContent = "";
+  byId("update").showModal();
+  try {
+    show(await request.finally(() => (isStarting = false)));
+  } catch (error) {
+    byId("update").close();
+    throw error;
+  }
+}
+
 function showUpdate({ hasJustEnded }) {
+  if (isStarting) return; // the state is still that of the update before
   const titles = {
     running: "Updating the dataset…",
     done: "The dataset is updated",
