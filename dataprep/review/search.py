@@ -57,7 +57,8 @@ class Finder:
         numbers = [name for name, column in index.declared.items() if column.is_number]
         measured = {name: index.declared[name] for name in numbers if not np.isnan(index.measures[name]).all()}
         self._scores = scores_among(measured)
-        self.measures = list(self._scores | measured)  # the first is the one that the table shows
+        # The table shows the first, so one that is the same for all clips comes last.
+        self.measures = sorted(self._scores | measured, key=lambda name: _is_constant(index.measures[name]))
         warnings = [score.warning for score in scores_among(index.declared).values() if score.warning]
         self.gravest_first = list(dict.fromkeys([*warnings, *AUDIBLE_WARNINGS]))
 
@@ -154,6 +155,10 @@ class Finder:
 
 def _texts_with(index: ReviewIndex, word: bytes) -> Mask:
     return np.concatenate([np.empty(0, bool), *(block.containing(word) for block in index.texts)])
+
+
+def _is_constant(values: NDArray[np.float64]) -> bool:
+    return bool(np.nanmin(values) == np.nanmax(values))
 
 
 def _share_below(values: NDArray[Any]) -> NDArray[np.float64]:

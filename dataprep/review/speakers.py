@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dataprep.dataset.arrays import BadArray, read_array
+from dataprep.dataset.columns import SPEAKER_EMBEDDING
 from dataprep.review.index import Numbers, ReviewIndex
 from dataprep.review.outlook import Outlook
 
-_VOICE = "speaker_embedding"  # a column with one embedding for each clip
 _FIT = "speaker_fit"
 _CLIPS_A_MEAN = 32
 _SAMPLES = 3
@@ -55,10 +55,10 @@ class Speakers:
         return numbers
 
     def likest(self, shown: list[Speaker], speakers: list[Speaker]) -> dict[str, list[tuple[Speaker, float]]]:
-        """For each shown speaker, the others with the nearest mean embedding, and their cosines."""
-        if _VOICE not in self._index.declared or not self._index.declared[_VOICE].is_array:
+        """For each shown speaker with kept clips, the others with the nearest mean embedding, and their cosines."""
+        if SPEAKER_EMBEDDING not in self._index.declared or not self._index.declared[SPEAKER_EMBEDDING].is_array:
             return {}
-        known = [(speaker, mean) for speaker in speakers if (mean := self._mean(speaker)) is not None]
+        known = [(speaker, mean) for speaker in speakers if speaker.kept and (mean := self._mean(speaker)) is not None]
         known = [(speaker, mean) for speaker, mean in known if mean.shape == known[0][1].shape]
         means = np.array([mean for _, mean in known])
         names = {speaker.name for speaker in shown}
@@ -78,8 +78,8 @@ class Speakers:
             voices = []
             for number in numbers.tolist():
                 clip = self._index.clip(number)
-                if clip.has(_VOICE) and (place := clip.get(_VOICE)):
-                    with suppress(BadArray):  # `prune` deletes those of rejected clips
+                if clip.has(SPEAKER_EMBEDDING) and (place := clip.get(SPEAKER_EMBEDDING)):
+                    with suppress(BadArray):  # `verify` reports that, and the other clips will do
                         voices.append(read_array(self._out, place))
             is_usable = len({voice.shape for voice in voices}) == 1 and voices[0].ndim == 1
             total: NDArray[Any] = np.sum(voices, axis=0, dtype=np.float32) if is_usable else np.zeros(1, np.float32)

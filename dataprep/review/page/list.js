@@ -62,7 +62,7 @@ export async function extend(step) {
 function replace(page) {
   ({ entries, state: version } = page);
   beyond = { earlier: page.earlier, later: page.later };
-  byId("measure").textContent = shownMeasure()?.title ?? "";
+  byId("measure").replaceChildren(element("bdi", "", shownMeasure()?.title ?? ""));
   body.replaceChildren(...entries.map(tableRow));
   showTotal(page);
 }

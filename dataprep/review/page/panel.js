@@ -89,6 +89,9 @@ function problems(entry) {
   const onceSaved = entry.is_pending ? "Saved, and not yet applied to the dataset." : "";
   const progress = entry.is_sending ? "Saving…" : onceSaved;
   if (made || progress) add("changed", made || "Corrections taken back.", progress);
+  if (changes?.speaker && entry.row.speaker_origin === "model") {
+    add("changed", "This names the voice:", `at Apply, the other clips of ${entry.row.speaker} get that name too.`);
+  }
   if (rejection && rejection.reason !== "dropped_by_hand" && changes?.action !== "keep") {
     const advice = element("p", "", ...withCode(`${rejection.meaning} ${rejection.advice} `));
     if (rejection.command) advice.append(element("code", "", rejection.command), `. ${rejection.effect}`);
@@ -124,6 +127,7 @@ function showEditor({ changes, row, own_text, own_speaker }) {
   for (const [column, field] of Object.entries(fields)) untouched[column] = field.value; // it may change line breaks
   fields.text.placeholder =
     row.text_origin === "corrected" ? "No text, unless the pipeline transcribes it at Apply" : "This clip has no text";
+  fields.speaker.placeholder = row.speaker_embedding ? "Found at Apply" : "";
   byId("before").hidden = !own_text || !changes.text;
   byId("own-text").textContent = own_text;
   for (const action of ["drop", "keep", "fine"]) byId(action).setAttribute("aria-pressed", changes.action === action);

@@ -18,7 +18,7 @@ export async function show() {
   byId("speakers-note").textContent =
     total || search
       ? "To merge two speakers, give one the other's name."
-      : "No clip has a speaker. Select clips in the list, and give them one.";
+      : "No clip has a speaker. Find them with --speakers, or select clips in the list and give them one.";
   byId("voices").replaceChildren(...speakers.map(card));
   byId("more-speakers").hidden = speakers.length >= total;
 }
