@@ -82,7 +82,7 @@ class Speakers:
                     with suppress(BadArray):  # `verify` reports that, and the other clips will do
                         voices.append(read_array(self._out, place))
             is_usable = len({voice.shape for voice in voices}) == 1 and voices[0].ndim == 1
-            total: NDArray[Any] = np.sum(voices, axis=0, dtype=np.float32) if is_usable else np.zeros(1, np.float32)
+            total: Any = np.sum(voices, axis=0, dtype=np.float32) if is_usable else np.zeros(1, np.float32)
             self._means[key] = total / np.linalg.norm(total) if total.any() else None
         return self._means[key]
 
