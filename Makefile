@@ -17,10 +17,10 @@ path = "$$(case "$$$1" in "~/"*) printf %s "$$HOME/$${$1\#??}";; *) printf %s "$
 .PHONY: prepare install test lint bench
 
 needs_vad = $(filter longform,$(DATAPREP_PIPELINE))$(findstring cut.method=pauses,$(ARGS))
-needs_speakers = $(filter --speakers,$(ARGS))$(findstring listen.speakers,$(ARGS))
+needs_speakers = $(filter podcast,$(DATAPREP_PIPELINE))$(filter --speakers,$(ARGS))$(findstring listen.speakers,$(ARGS))
 needs_remote = $(findstring ://,$(DATAPREP_DATA))
 needs_quality = $(filter --quality,$(ARGS))
-needs_listen = $(filter --check --align --transcribe,$(ARGS))$(findstring listen.,$(ARGS))
+needs_listen = $(filter podcast,$(DATAPREP_PIPELINE))$(filter --check --align --transcribe,$(ARGS))$(findstring listen.,$(ARGS))
 
 prepare: $(VENV)/.has-parquet $(if $(needs_vad),$(VENV)/.has-vad) $(if $(needs_listen),$(VENV)/.has-listen) \
 		$(if $(needs_remote),$(VENV)/.has-remote) $(if $(needs_quality),$(VENV)/.has-quality) \

@@ -47,7 +47,7 @@ def prepare(
     Args:
         data: The recordings and transcripts, as a folder, an archive, a Parquet file or a URL. It is never written to.
         out: A new or empty folder, or the result of an earlier run.
-        pipeline: "default", "asr", "tts", "codec", "longform", or the path of a TOML file.
+        pipeline: "default", "asr", "tts", "codec", "longform", "podcast", or the path of a TOML file.
         sample_rate: In Hz, instead of the pipeline's.
         format: "wav" or "flac", instead of the pipeline's.
         pack: Put the clips into tar files, rather than one file each.
