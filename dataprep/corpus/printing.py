@@ -16,7 +16,7 @@ from dataprep.corpus.context import CorpusFile
 from dataprep.corpus.detect.folders import path_layouts
 from dataprep.corpus.detect.known import known_by_extension
 from dataprep.corpus.detect.proposals import Proposal
-from dataprep.corpus.layout import TIMES, Layout, listed
+from dataprep.corpus.layout import SIDECARS, TIMES, Layout, listed
 from dataprep.corpus.paths import extension_of, folder_of, name_of, within
 from dataprep.corpus.pattern import PathPattern, literal
 from dataprep.corpus.read import Visit, is_for_some_audio
@@ -52,7 +52,6 @@ def find_layout(data: StrPath, pipeline: Pipeline) -> str:
     groups: dict[bytes, _Group] = {}
 
     def remember(file: CorpusFile, proposal: Proposal) -> None:
-        proposal = proposal._replace(layout=_with_split_from_path(proposal.layout, file.path))
         groups.setdefault(msgspec.json.encode(proposal.layout), _Group(proposal)).paths.add(file.path)
 
     with closing(open_source(data)) as source:
@@ -69,7 +68,8 @@ def find_layout(data: StrPath, pipeline: Pipeline) -> str:
     # What stops a run must not come back as a layout without text.
     questions = filter(visit.detector.matters, visit.detector.questions)
     undecided = {source.inner_name(question.file) for question in questions if question.stops}
-    sections = [_section(group, texts) for group in groups.values() if not group.paths <= undecided]
+    decided = [group for group in groups.values() if not group.paths <= undecided]
+    sections = [_section(group, texts) for group in _with_splits_joined(decided, texts)]
     sections += map(_toml, [*pcm, *path_layouts(listing)])
     if not sections and not undecided:
         sections = [_toml(Layout(files="*", format="audio"))]
@@ -122,13 +122,26 @@ def _other_times(layout: Layout, is_guess: bool) -> Iterator[str]:
             yield f"If the second time is the {other}, write instead: fields = {_value(swapped)}"
 
 
-def _with_split_from_path(layout: Layout, path: str) -> Layout:
-    """So that one layout serves train.tsv and test.tsv, if they differ in nothing else."""
-    if layout.files != "*" or layout.values.keys() != {"split"}:
+def _with_splits_joined(groups: list[_Group], texts: list[str]) -> Iterator[_Group]:
+    """One layout serves train.tsv and test.tsv, unless it would have more files to leave out than to read."""
+    alike: dict[bytes, list[_Group]] = {}
+    for group in groups:
+        alike.setdefault(msgspec.json.encode(_with_split_from_path(group)), []).append(group)
+    for first, *others in alike.values():
+        layout, paths = _with_split_from_path(first), first.paths.union(*(other.paths for other in others))
+        if others and sum(layout.match(path) is not None for path in texts) <= 2 * len(paths):
+            yield _Group(first.proposal._replace(layout=layout), paths)
+        else:
+            yield from (first, *others)
+
+
+def _with_split_from_path(group: _Group) -> Layout:
+    layout, path = group.proposal.layout, min(group.paths)
+    if layout.files != "*" or layout.values.keys() != {"split"} or extension_of(path) in SIDECARS:
         return layout
     before, _, after = literal(path).rpartition(layout.values["split"])
     general = replace(layout, files=f"**/{name_of(before)}{{split}}{after}", values={})
-    return general if general.match(path) == layout.values else layout
+    return general if all(general.match(one) == layout.values for one in group.paths) else layout
 
 
 def _common_start(texts: Sequence[str]) -> str:

@@ -99,3 +99,9 @@ def test_a_name_that_fits_several_recordings_gets_a_reading_for_all(read, key):
     assert "dataprep layout" in corpus.rejections[0].detail
     stated = read({}, layout=tomllib.loads(corpus.layout.replace("# audio =", "audio ="))["layout"])
     assert list(stated.texts.values()) == ["good day"] * 2
+
+
+def test_tables_of_splits_among_many_files_of_their_kind_are_named(read):
+    files = {f"a{n}.{kind}": content for n in range(9) for kind, content in [("wav", b""), ("json", '{"text": "so"}')]}
+    corpus = read(files | {"train.json": '[{"file": "a1", "by": 1}]', "test.json": '[{"file": "a2", "by": 2}]'})
+    assert "a5.json" not in corpus.layout
