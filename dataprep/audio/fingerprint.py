@@ -135,7 +135,8 @@ def _pack(flags: NDArray[np.bool_]) -> Words:
 
 
 def _count_bits(words: Words) -> NDArray[np.uint64]:
-    return np.unpackbits(words[:, None].copy().view(np.uint8), axis=1).sum(axis=1)
+    counts: NDArray[np.uint64] = np.unpackbits(words[:, None].copy().view(np.uint8), axis=1).sum(axis=1)
+    return counts
 
 
 def _total_bits(words: Words) -> int:

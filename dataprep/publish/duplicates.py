@@ -77,7 +77,8 @@ def _find_keepers(table: RowTable, likeness: Likeness, waiting: Condition | None
         groups += some.groups
         ranks += some.ranks
         fullness += some.fullness
-    best_first = np.lexsort((np.negative(fullness), ranks, groups))  # it is stable, so ties stay in the order of ids
+    # The sort is stable, so ties stay in the order of their ids.
+    best_first = np.lexsort((np.negative(fullness), np.asarray(ranks), np.asarray(groups)))
     places = np.asarray(groups)[best_first].searchsorted(groups)
     return best_first[places]
 
