@@ -32,6 +32,7 @@ _BROAD_BANDS = np.linspace(0, 29, 9).astype(int)[:, None] + np.arange(4)
 _KEY_MOMENTS = np.arange(4) * _LAG
 _MOST_KEYS = 48
 _MOST_DOUBT = 12
+SHORTEST_SECONDS = (_WINDOW + len(_KEY_MOMENTS) * _LAG * _HOP) / RATE  # what one key takes
 
 LEAST_SHARED = 0.75
 _MOST_BITS_BEYOND = 100
@@ -60,7 +61,7 @@ class Fingerprint(NamedTuple):
 
 def take_fingerprint(buffer: SampleBuffer) -> Fingerprint | None:
     """Of mono samples at RATE. None where too little happens in them to tell one recording from another."""
-    if buffer.length < _WINDOW + len(_KEY_MOMENTS) * _LAG * _HOP:
+    if buffer.seconds < SHORTEST_SECONDS:
         return None
     power = _band_power(buffer)
     floor = max(np.percentile(power.max(axis=1), 95) * 10 ** (-_RANGE_DB / 10), 10 ** (_SILENCE_DB / 10))

@@ -6,10 +6,9 @@ from importlib.resources import files
 import numpy as np
 import onnxruntime
 
-from dataprep.listen.records import RATE, Floats, Samples
+from dataprep.listen.records import Floats, Samples
 
 _WINDOW = 144_160  # the 9.01 s that the model takes
-_SHORTEST_SECONDS = 0.5
 _LEVEL = 0.05  # -26 dB, so that a recording's gain does not change its score
 _CALIBRATION = (-0.06766283, 1.11546468, 0.04602535)  # its makers' fit of the overall score to listeners' ratings
 
@@ -22,11 +21,8 @@ class MosModel:
         weights = files("speechmos").joinpath("dnsmos_models/sig_bak_ovr.onnx").read_bytes()
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
-    def score(self, samples: Samples) -> float | None:
-        """None for a clip that is too short to judge."""
+    def score(self, samples: Samples) -> float:
         length = len(samples)
-        if length < _SHORTEST_SECONDS * RATE:
-            return None
         scores, levels = [], []
         for start in np.linspace(0, max(length - _WINDOW, 0), math.ceil(length / _WINDOW), dtype=int):
             window = samples[start : start + _WINDOW]

@@ -8,7 +8,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from dataprep.audio.fingerprint import RATE, Fingerprint, take_fingerprint
+from dataprep.audio.fingerprint import RATE, SHORTEST_SECONDS, Fingerprint, take_fingerprint
 from dataprep.dataset.columns import COPY_GROUP, FINGERPRINT, Column
 from dataprep.passes.copy_index import group_copies
 from dataprep.stages.clip import Clip
@@ -37,6 +37,8 @@ class GroupCopies(CorpusPass):
 
 
 def _fingerprint_as_text(clip: Clip) -> str | None:
+    if clip.fields["duration"] < SHORTEST_SECONDS:  # resampling may leave no sample to decode
+        return None
     with clip._decode(tempfile.gettempdir()) as decoded:
         found = take_fingerprint(decoded.buffer)
     return b64encode(found.to_bytes()).decode() if found else None

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 if not (find_spec("speechmos") and find_spec("onnxruntime")):
     raise UsageError(f"--quality needs the quality extra. {install_hint('quality')}")
 
+_SHORTEST_SECONDS = 0.5
+
 
 class Quality(Pass):
     """It has no `load`, since its model runs on the CPU: a GPU would leave it with one worker."""
@@ -32,9 +34,10 @@ class Quality(Pass):
         return [{"mos": self._score(clip)} for clip in clips]
 
     def _score(self, clip: Clip) -> float | None:
+        if clip.fields["duration"] < _SHORTEST_SECONDS:
+            return None
         with clip._decode(tempfile.gettempdir()) as decoded:
-            score = self._model.score(BufferSamples(decoded.buffer))
-        return score and round(score, 2)
+            return round(self._model.score(BufferSamples(decoded.buffer)), 2)
 
     @cached_property
     def _model(self) -> "MosModel":

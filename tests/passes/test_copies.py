@@ -101,6 +101,11 @@ def test_a_copy_that_is_kept_by_hand_stays(data, out, tmp_path):
     assert reasons(out) == {"c": "near_duplicate"}
 
 
+def test_clips_of_one_sample_stay(data, out):
+    prepare(data, out, dict.fromkeys(("a.wav", "b.wav"), sndfile_bytes(np.ones(1) / 2)))
+    assert list(by_id(out)) == ["a", "b"]
+
+
 def test_what_has_too_little_to_tell_it_by_is_no_copy():
     beep = np.pad(tone(440, 1), 8000)
     clips = [np.zeros(32000), noise(2, level=3e-5), tone(440, 2), beep, SAID[0][8000:12000], np.zeros(1)]
