@@ -122,6 +122,8 @@ def test_the_processors_language_stands_in(clips, whisper, recwarn):
     assert not [warning for warning in recwarn if "language" in str(warning.message)]
     with pytest.warns(UserWarning, match="'pt-BR'. They get that language's token"):
         make_loader(clips("brazil"), processor=spanish)
+    spanish.tokenizer.add_tokens("<|gn|>", special_tokens=True)
+    assert prompts(only_batch(clips("paraguay", "unstated"), processor=spanish), spanish)[0] == "<|gn|><|translate|>"
 
 
 def test_an_english_only_whisper_has_no_language_token(clips):

@@ -62,7 +62,7 @@ class CtcLabels:
             warnings.warn(
                 f"The tokenizer lacks {some(list(map(repr, unknown)), most=20)}, as in {examples[unknown[0]]['id']} "
                 f"of {dataset._folder}, so the model would learn to write its unknown token. Prepare the text with "
-                "text.spell_numbers, text.replace or text.alphabet, or give a dataprep.Vocabulary as the tokenizer.",
+                "text.mode, text.spell_numbers, text.replace or text.alphabet, or give a Vocabulary as the tokenizer.",
                 stacklevel=4,
             )
 

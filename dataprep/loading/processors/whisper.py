@@ -1,5 +1,6 @@
 """A text as Whisper's tokens, after the prompt that names its language."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -12,6 +13,7 @@ from dataprep.wording import count
 
 MOST_LABELS = 448  # the positions of the decoder, in every size of the model
 _ENGLISH_ONLY_END = 50256  # such models keep GPT-2's tokens
+_LANGUAGE = re.compile(r"<\|[a-z]{2,3}\|>")
 _OWN_CODES = {"jv": "jw"}
 
 
@@ -19,7 +21,7 @@ class WhisperText:
     """The tokenizer holds one prompt for all texts, and by default it names no language. So the prompt is made here."""
 
     def __init__(self, tokenizer: Any) -> None:
-        from transformers.models.whisper.tokenization_whisper import LANGUAGES, TO_LANGUAGE_CODE
+        from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
         self._tokenizer = tokenizer
         self._is_english_only = tokenizer.eos_token_id == _ENGLISH_ONLY_END
@@ -27,8 +29,8 @@ class WhisperText:
         self._task = self._id_of(tokenizer.task or "transcribe")
         self._timing = [] if tokenizer.predict_timestamps else [self._id_of("notimestamps")]
 
-        # A model that is older than a language has no token for it.
-        ids = {code: self._id_of(code) for code in LANGUAGES if self._id_of(code) != tokenizer.unk_token_id}
+        # Only the vocabulary knows its languages: an old model lacks Cantonese, and a user may have added one.
+        ids = {token[2:-2]: number for token, number in tokenizer.get_vocab().items() if _LANGUAGE.fullmatch(token)}
         names = TO_LANGUAGE_CODE | _OWN_CODES
         self._languages = ids | {name: ids[code] for name, code in names.items() if code in ids}
         self._default = self._language_id(tokenizer.language)
