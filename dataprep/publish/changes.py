@@ -19,6 +19,7 @@ from dataprep.settings.changes import LISTS_OF_STEPS
 from dataprep.settings.keys import as_document
 from dataprep.settings.schema import Pipeline
 from dataprep.spill.hashes import are_among, hash_text
+from dataprep.wording import some
 
 _PLACE_OF_ARRAY = re.compile(rb'{"path":"[^"]*","offset":\d+')
 
@@ -134,8 +135,16 @@ def _differences(key: str, before: Any, now: Any) -> Iterator[str]:
         for number, (old_layout, layout) in enumerate(zip_longest(before, now, fillvalue=dict[str, Any]()), 1):
             for name in old_layout | layout:
                 yield from _differences(f"{name} of layout {number}", old_layout.get(name), layout.get(name))
+    elif _are_names(before) and _are_names(now) and set(before) != set(now):
+        for verb, items, others in (("gained", now, before), ("lost", before, now)):
+            if changed := [item for item in items if item not in others]:
+                yield f"{key} has {verb} {some(changed, most=6)}"
     else:
         yield f"{key} is {_show(now)}, and was {_show(before)}"
+
+
+def _are_names(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
 def _as_stored(pipeline: Pipeline) -> dict[str, Any]:
