@@ -56,25 +56,34 @@ def _leave_out(flaw: str, census: Census, pipeline: Pipeline) -> Offer:
 
 
 def _keep(reason: str, total: int, census: Census, pipeline: Pipeline) -> Offer | None:
-    """Where lifting the bars of this reason would keep nothing, the others that most of its clips fail go too."""
+    """Where lifting the bars of this reason would keep nothing, the others that most of its clips fail go too.
+
+    That must bring back no clip of another reason, and leave the user's condition alone.
+    """
     profiles = [profile for profile in census.profiles if profile.reason == reason]
     own = sorted({bar for profile in profiles for bar in _bars_of(profile, pipeline) if bar.reason == reason})
     if not any(bar.lifts for bar in own):
         return None
     commonest = max(profiles, key=lambda profile: (census.clips_by_profile[census.profiles[profile]], profile))
-    for bars in (own, [*own, *(bar for bar in commonest.bars if bar not in own)]):
+    further = [bar for bar in commonest.bars if bar not in own and LIFT_CONDITION not in bar.lifts]
+
+    def lifting(bars: list[Bar]) -> Offer:
         effect = census.effect(pipeline, lifted=bars)
         stay = Counter({then: clips for (now, then), clips in effect.rejected.items() if now == reason})
         stay[reason] += total - sum(int(census.clips_by_profile[census.profiles[one]]) for one in profiles)
-        offer = Offer(adds=effect.adds, stay=dict(sorted((+stay).items())))
-        if effect.adds:
-            return replace(
-                offer,
-                settings=list(dict.fromkeys(lift for bar in bars for lift in bar.lifts)),
-                also=sorted({bar.reason for bar in bars} - {reason}),
-                doubt="others" if _has_doubt(pipeline, tuple(bars)) else None,
-            )
-    return offer
+        return Offer(
+            settings=list(dict.fromkeys(lift for bar in bars for lift in bar.lifts)) if effect.adds else [],
+            adds=effect.adds,
+            stay=dict(sorted((+stay).items())),
+            also=sorted({bar.reason for bar in bars} - {reason}),
+            doubt="others" if _has_doubt(pipeline, tuple(bars)) else None,
+        )
+
+    offer = lifting(own)
+    if offer.adds:
+        return offer
+    wider = lifting(own + further)
+    return wider if 0 < wider.adds == total - sum(wider.stay.values()) else offer
 
 
 def _bars_of(profile: Profile, pipeline: Pipeline) -> tuple[Bar, ...]:

@@ -96,7 +96,7 @@ def remedy_for_rejection(code: str, offers: Offers, out: StrPath) -> Remedy:
     if offer is None:
         return Remedy(_naming(out, REASONS[code].remedy) if code in REASONS else "")
     if not offer.settings:
-        return Remedy("", effect=f"Lifting that rule would keep none. {_what_stays(offer)}")
+        return Remedy("", effect=f"Lifting that rule alone would keep none. {_what_stays(offer)}")
     if code in _WRONG_IF_KEPT:
         lead = f"{WARNINGS[code].remedy} Or keep them as they are"
     elif code not in _LEADS and offer.settings[0].startswith(("select.min_", "select.max_")):

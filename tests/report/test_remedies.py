@@ -177,10 +177,18 @@ def test_a_command_that_would_keep_nothing_lifts_the_next_rule_too(prepared):
     assert effect.startswith("That adds 1 clip. It also allows too_long")
 
 
+@pytest.mark.parametrize("settings", [{"select.max_duration": 2}, {"select.where": "duration < 2"}])
+def test_the_next_rule_stays_if_it_is_the_users_condition_or_holds_back_other_clips(data, out, settings):
+    clips = {name: FAULTY[name] for name in ("good0", "long-untold")}
+    clips |= {} if "select.where" in settings else {"long": (noise(3, seed=1), WORDS)}
+    assert "alone would keep none. Still rejected: 1 as " in str(prepare(data, out, clips, settings=settings))
+    assert "require_text" not in str(promises(out))
+
+
 def test_no_command_is_given_where_it_would_change_nothing_or_leave_nothing(data, out):
     summary = prepare(data, out, {"a": (clipped(1), WORDS), "b": (clipped(1), WORDS * 9)})
     assert "Without them, no clip would be left." in str(summary)
-    assert "Lifting that rule would keep none. Still rejected: 1 as duplicate." in str(summary)
+    assert "Lifting that rule alone would keep none. Still rejected: 1 as duplicate." in str(summary)
     assert promises(out) == {}
 
 
@@ -198,7 +206,9 @@ def test_the_summarys_commands_work_in_a_shell_from_any_folder(data, tmp_path):
     out = tmp_path / "it's my $HOME"
     summary = str(beside_a_good_clip(data, out, clipped(1)))
     command, effect = re.search("Leave them out with `(.*)`.\n +(.*)", summary).groups()
-    subprocess.run(command, shell=True, cwd="/", check=True)
+    assert "select.drop_warnings has gained clipped\n" in subprocess.check_output(
+        command, shell=True, cwd="/", text=True
+    )
     assert (effect, reasons(out)) == ("That removes 1 clip.", {"it": "clipped"})
 
 
