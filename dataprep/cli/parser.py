@@ -120,7 +120,12 @@ def _add_run_options(parser: argparse.ArgumentParser, values: int | str, dry_run
 
     making = parser.add_argument_group("what to make")
     add = making.add_argument
-    add("--pipeline", default="default", metavar="NAME|FILE", help="default, asr, tts, codec, longform, podcast or a file")
+    add(
+        "--pipeline",
+        default="default",
+        metavar="NAME|FILE",
+        help="default, asr, tts, codec, longform, podcast or a file",
+    )
     _add_setting_options(making, values)
     add("--corrections", metavar="FILE", help="clips to drop, keep or change (default: OUT/corrections.csv)")
 
