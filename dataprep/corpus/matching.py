@@ -126,9 +126,12 @@ class AudioIndex:
     def _with_stem(self, stem: str) -> list[str]:
         """These lie together among the sorted files, so they are found without an index of names."""
         first = bisect_left(self.files, stem)
-        if self.files[first : first + 1] == [stem]:
+        nearby: Sequence[str] = self.files[first : first + 2]
+        if nearby and nearby[0] == stem:
             return [stem]
-        return [file for file in within(self.files, stem + ".") if without_audio_extension(file) == stem]
+        if nearby and nearby[-1] < stem + "/":  # there may be more
+            nearby = within(self.files, stem + ".")
+        return [file for file in nearby if without_audio_extension(file) == stem]
 
     def knows(self, key: str, folder: str) -> bool:
         """Whether a cell might name audio. This is quick, and changes nothing."""

@@ -38,7 +38,7 @@ def _stems(sidecar: str) -> list[tuple[str, str]]:
     """The audio paths that a sidecar's name may stand for, each with the qualifier that follows it."""
     stem, extension = split_extension(sidecar)
     stems = [(stem, "")]
-    qualified = _QUALIFIED.fullmatch(stem) if "." in name_of(stem) else None
+    qualified = _QUALIFIED.fullmatch(stem) if "." in stem and "." in name_of(stem) else None
     if qualified and without_audio_extension(stem) == stem:
         base, qualifier = qualified.groups()
         if extension in (*SUBTITLES, "json3") or qualifier in ("normalized", "original"):
