@@ -62,7 +62,7 @@ def is_at_hand(name: str, kind: Kind, setting: str) -> bool:
 def is_whisper(model: Model) -> bool:
     """A model that has not been fetched is known by its name alone."""
     config = read_json(model.folder, "config.json") if model.folder else {}
-    return config["model_type"] == "whisper" if config else "parakeet" not in model.name.lower()
+    return config.get("model_type") == "whisper" if config else "parakeet" not in model.name.lower()
 
 
 def choose_device(device: str) -> str:

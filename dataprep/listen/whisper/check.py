@@ -19,10 +19,10 @@ from dataprep.listen.whisper.faults import NO_SPEECH, why_invented
 from dataprep.listen.whisper.features import SECONDS, log_mel
 from dataprep.listen.whisper.tokens import Tokens
 
-VERSION = 1
+VERSION = 2
 
 _LEAST_GAP = 3.0  # added to each gap in log-likelihood, since Whisper finds it likely that a text stops early
-_UNIT = 2.8  # puts the limit where it is for a CTC model
+_UNIT = 3.5  # puts the limit where it is for a CTC model
 _TEXT_WEIGHT = 6.0  # the most log-odds that a text adds to its own language
 _FULL_SECONDS = 2.0  # Whisper is too sure of the language of a shorter clip
 _LANGUAGES_KEPT = 5

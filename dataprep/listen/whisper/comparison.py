@@ -18,12 +18,15 @@ from dataprep.text.numbers import spell_numbers
 
 _WORD = re.compile(rf"[\W_]*?(?:[{UNSPACED}]|[^\W_][^\s{UNSPACED}]*|[#%&*+=@°§$€£¥₹])(?:[^\w\s¿¡]|\s+[?!:;»])*")
 _ASIDE = re.compile(r"\((?:[^()\s]+\s+){0,3}[^()\s]+\)")  # a remark that is read, or a note such as (laughs)
-_SIGN = re.compile(r"[#%&*+=@°§$€£¥₹]|(?<=\w)[./](?=\w{2})")
+_SIGN = re.compile(r"[#%&*+=@°§$€£¥₹]")
+_INNER_DOT = re.compile(r"(?<=\w)[./](?=\w{2})")  # as in an address
 _SHORTENED = re.compile(r"\W*[^\W\d]{1,4}\.")
 _ENDING = re.compile(r"[\s.,;:!?…。，、；：！？।؟،»”\"]*$")
 
 # The most letters by which the reading of each may differ from what is written.
-_FOR_A_DIGIT, _FOR_A_SPELLED_DIGIT, _FOR_A_SIGN, _FOR_AN_ABBREVIATION, _FOR_A_CAPITAL = 9, 4, 10, 7, 2
+_FOR_A_DIGIT, _FOR_A_SPELLED_DIGIT = 9, 4
+_FOR_A_SIGN, _FOR_A_DOT = 10, 5
+_FOR_AN_ABBREVIATION, _FOR_A_CAPITAL = 7, 2
 
 
 class Passage(NamedTuple):
@@ -88,7 +91,7 @@ def _plain(word: str) -> str:
 
 
 def _spare(shown: str, plain: str, letters: str, *, goes_on: bool) -> int:
-    spare = _FOR_A_SIGN * len(_SIGN.findall(shown))
+    spare = _FOR_A_SIGN * len(_SIGN.findall(shown)) + _FOR_A_DOT * len(_INNER_DOT.findall(shown))
     if digits := sum(map(str.isdigit, plain)):
         return spare + digits * (_FOR_A_DIGIT if letters == plain else _FOR_A_SPELLED_DIGIT)
     if shown.isupper() and 2 <= len(plain) <= 5:

@@ -157,6 +157,7 @@ class CheckStage(ModelStage):
         if opinion:
             item.opinions = {**(item.opinions or {}), row.id: replace(opinion, heard=None)}
         row.warnings = [code for code in row.warnings if code not in _OWN_WARNINGS]  # a merged clip may have some
+        row.unset("heard_language")
         judge = opinion if opinion and opinion.mismatch is not None else found
         if judge.mismatch is None:
             row.warnings.append("unchecked")

@@ -88,7 +88,7 @@ class Verdicts(Stage):
         notes = []
         for code, record in sorted(self._records.items()):
             clips = f"{record.failed:,} of {count(record.clips, 'clip')}"
-            language = language_name(code)
+            language = language_name(code) if code else "a language that is not stated"
             if record.is_poor:
                 notes.append(
                     f"{self._whisper.name} hears {language} too poorly to judge: {clips} would fail, so all are left "
@@ -126,7 +126,10 @@ class Verdicts(Stage):
     def _record_for(self, row: Row, opinion: Opinion, expected: str | None) -> _Record | None:
         """None where a CTC model knows the language. Whisper then gets the hard clips alone, which would mislead."""
         language = expected or next(iter(_vote(opinion)), None)
-        return self._records[language] if language and not self._ctc_for(row, language) else None
+        if not language or self._ctc_for(row, language):
+            return None
+        # Whisper takes a language that it lacks for many others.
+        return self._records[language if expected or self._of_corpus[language] >= _FEWEST_JUDGED else ""]
 
     def _stated(self, row: Row) -> str | None:
         return language_code(spoken_language(row, self._pipeline))
