@@ -1,6 +1,7 @@
 """Time and score --check, --transcribe and --align beside their peers: python -m benchmarks.listening DATA
 
-DATA is a corpus of clips whose transcripts are right. Beyond English, give --language, and --parts align sentences.
+DATA is a corpus of clips whose transcripts are right.
+Beyond English, give --language, and --parts check align sentences.
 """
 
 import argparse
@@ -47,16 +48,21 @@ def _title(flag: str, utterances: list[Utterance], model: str) -> None:
     print(f"\n{flag}: {len(utterances)} clips, {minutes:.1f} minutes, {model}, {JOBS} cores")
 
 
-def compare_check(utterances: list[Utterance], scratch: Path, chance: random.Random) -> None:
-    _title("--check", utterances, _CTC_MODEL)
-    model = fetch_model(_CTC_MODEL, "ctc", "the benchmark's model")
+def compare_check(
+    utterances: list[Utterance], scratch: Path, chance: random.Random, language: str, whisper: str
+) -> None:
+    is_english = language == "en"
+    _title("--check", utterances, _CTC_MODEL if is_english else whisper)
+    settings = ["--set", f"text.language={language}", f"listen.check_model={'none' if is_english else whisper}"]
     texts = cases.with_mistakes(utterances, chance)
     is_wrong = np.array([text != utterance.text for text, utterance in zip(texts, utterances, strict=True)])
     data = cases.write_clips(scratch / "mistakes", utterances, texts)
-    ours = run([*DATAPREP, "prepare", data, scratch / "checked", "--check", "--device", "cpu"])
+    ours = run([*DATAPREP, "prepare", data, scratch / "checked", "--check", "--device", "cpu", *settings])
     passed = {row["source"] for row in manifest(scratch / "checked") if "transcript_mismatch" not in row["warnings"]}
     results = {"dataprep": (ours, [path.name not in passed for path in sorted(data.glob("*.wav"))])}
-    results["plain loop"] = _run_peer("plain_loop", model.folder, data)
+    if is_english:
+        model = fetch_model(_CTC_MODEL, "ctc", "the benchmark's model")
+        results["plain loop"] = _run_peer("plain_loop", model.folder, data)
     for name, (timing, flags) in results.items():
         caught, alarms = np.array(flags)[is_wrong], np.array(flags)[~is_wrong]
         _show(
@@ -167,7 +173,7 @@ def main() -> None:
         scratch = Path(name)
         utterances = cases.read_utterances(arguments.data, scratch / "source", arguments.clips)
         if "check" in arguments.parts:
-            compare_check(utterances, scratch, random.Random(arguments.seed))
+            compare_check(utterances, scratch, random.Random(arguments.seed), arguments.language, arguments.asr_model)
         if "transcribe" in arguments.parts:
             compare_transcribe(utterances[::4], scratch, arguments.asr_model)
         if "align" in arguments.parts and arguments.language == "en":

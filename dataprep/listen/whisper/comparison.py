@@ -129,7 +129,7 @@ def _edits(one: str, other: str, spare: int) -> int:
 
 
 def _in_whispers_style(passages: list[Passage]) -> list[Passage]:
-    styled = []
+    styled: list[Passage] = []
     for written, heard, distance in passages:
         if distance:
             bare = _ENDING.sub("", written)
