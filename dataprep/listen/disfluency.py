@@ -3,7 +3,7 @@
 import re
 
 _FILLER = re.compile(r"[aeu]+h+m*|[aeu]+m+|e+r+m*|h*m+|m+h+m+|a+|e+")  # in Latin letters, whatever the language
-_MOST_RESTARTED = 16  # letters; more is a sentence that was said twice
+MOST_RESTARTED = 16  # letters; more is a sentence that was said twice
 
 
 def is_filler(letters: str) -> bool:
@@ -20,4 +20,4 @@ def is_restart(letters: str, before: str, after: str) -> bool:
     >>> is_restart("iwen", before="then", after="iwenthome")
     True
     """
-    return len(letters) <= _MOST_RESTARTED and (before.endswith(letters) or after.startswith(letters))
+    return len(letters) <= MOST_RESTARTED and (before.endswith(letters) or after.startswith(letters))
