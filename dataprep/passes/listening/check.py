@@ -29,6 +29,7 @@ from dataprep.wording import count
 _OWN_WARNINGS = ("transcript_mismatch", "language_mismatch", "unchecked")
 # A result that does not say whether its model was in doubt took no account of unscripted speech either.
 _NEAR_THE_LIMIT = (1.5, 8.0)
+_SURELY_RIGHT = 2.0
 _NAME_A_WHISPER = "name a Whisper model in listen.check_model, such as openai/whisper-small"
 
 
@@ -102,7 +103,7 @@ class CheckText(ModelPass):
         allow_growth()
         words, threads = self.settings.words, self.workplace.threads
         self._checker = cache(lambda model: Checker(model, device, words=words, threads=threads))
-        self._whisper_checker = cache(lambda: whisper_check.WhisperChecker(self.whisper, device, threads=threads))
+        self._whisper_checker = cache(lambda model: whisper_check.WhisperChecker(model, device, threads=threads))
 
     def listen(self, rows: list[Row], speech: list[Speech], progress: Progress) -> list[_Findings]:
         findings = []
@@ -110,7 +111,7 @@ class CheckText(ModelPass):
             found = _Findings(**asdict(check))
             if found.needs_whisper and (asked := self.question(row)):
                 one = one._replace(text=None) if self.is_whispers_own(row) else one
-                found = replace(found, opinion=self._whisper_checker().check(one), asked=asked)
+                found = replace(found, opinion=self._whisper_checker(self.whisper).check(one), asked=asked)
             findings.append(found)
         return findings
 
@@ -158,7 +159,7 @@ class CheckStage(ModelStage):
             item.opinions = {**(item.opinions or {}), row.id: replace(opinion, heard=None)}
         row.warnings = [code for code in row.warnings if code not in _OWN_WARNINGS]  # a merged clip may have some
         row.unset("heard_language")
-        judge = opinion if opinion and opinion.mismatch is not None else found
+        judge = opinion if opinion and _overrules(opinion, found) else found
         if judge.mismatch is None:
             row.warnings.append("unchecked")
             self.skipped[self._why_unchecked(found, opinion)] += 1
@@ -187,6 +188,13 @@ class CheckStage(ModelStage):
                 f"The words of {clips} could not be timed. Set listen.ctc_model to a model for their language."
             )
         return notes
+
+
+def _overrules(opinion: Opinion, first: Check) -> bool:
+    """Whisper does not clear a flagged text that it finds almost wrong itself."""
+    if opinion.mismatch is None:
+        return False
+    return not _SURELY_RIGHT < opinion.mismatch <= MISMATCH_LIMIT < (first.mismatch or 0)
 
 
 def _is_near_the_limit(mismatch: float) -> bool:

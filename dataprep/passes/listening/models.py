@@ -34,7 +34,7 @@ class _Text(NamedTuple):
 
 def needed_models(settings: ListenSettings) -> dict[str, str]:
     """The name for each role that the settings call for, whatever the corpus."""
-    names = {}
+    names: dict[str, str] = {}
     if settings.check or settings.align or settings.words:
         names |= _ctc_names(settings)
     if settings.transcribe:
@@ -108,7 +108,7 @@ def host_for(model: Model, out: Path, device: str, *, largest: Model | None = No
 def _ctc_names(settings: ListenSettings) -> dict[str, str]:
     if isinstance(settings.ctc_model, str):
         return {"ctc": settings.ctc_model}
-    names = {}
+    names: dict[str, str] = {}
     for language, name in settings.ctc_model.items():
         if not (code := language_code(language)):
             raise UsageError(f"listen.ctc_model has the key {language!r}, which is no language. Use a code such as es.")
