@@ -27,8 +27,8 @@ class Voices(NamedTuple):
         return Voices(self.sums[which], self.seconds[which])
 
     def beside(self, others: "Voices") -> "Voices":
-        if not len(others.seconds):
-            return self  # which spares a copy of a large corpus
+        if not (len(self.seconds) and len(others.seconds)):
+            return self if len(self.seconds) else others  # which spares a copy of a large corpus
         return Voices(np.concatenate([self.sums, others.sums]), np.concatenate([self.seconds, others.seconds]))
 
     def joined(self, groups: Numbers, size: int) -> "Voices":
@@ -46,7 +46,8 @@ def unit(vectors: Floats) -> Floats:
 
 def likeness(cosines: Floats, seconds: Floats, other_seconds: Floats) -> Floats:
     """The cosine that two voices would have, had each been heard for long. So one limit suits words and hours."""
-    return np.multiply(cosines, np.sqrt((1 + _NOISY_SECONDS / seconds) * (1 + _NOISY_SECONDS / other_seconds)))
+    scale = np.sqrt((1 + _NOISY_SECONDS / seconds) * (1 + _NOISY_SECONDS / other_seconds))
+    return np.multiply(cosines, scale, dtype=np.float32)
 
 
 def cluster(voices: Voices, least_likeness: float) -> Numbers:

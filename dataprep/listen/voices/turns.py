@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dataprep.audio.vad import speech_probabilities_of
 from dataprep.listen.records import RATE, Floats, Progress, Samples
 from dataprep.listen.voices.clustering import Encoder, Numbers, Voices, cluster, unit
 from dataprep.listen.voices.segmentation import FRAME, FRAME_SECONDS, Activity, Segmenter, frames_in, sound_of
@@ -39,6 +40,8 @@ _SHORTEST_STRETCH = frames_in(0.8)  # whose voice can be named
 _EDGE = frames_in(0.8)
 _CLEARLY = 0.25  # how much nearer to its own voice an edge must be
 _MARGIN = frames_in(0.2)
+_ENOUGH = frames_in(10)  # of a stretch, to tell speech from music
+_LEAST_SPEECH = 0.2
 _GUARD = frames_in(0.25)  # a second voice is often heard late
 _REACH = frames_in(0.4)  # how far a cut within speech may move to find a quiet moment
 
@@ -53,10 +56,11 @@ def find_turns(samples: Samples, segmenter: Segmenter, encode: Encoder, progress
     spans = []
     for start, stop in _stretches(labels, breaks):
         start, stop = _start_of_clip(start, labels, samples), _stop_of_clip(stop, labels, samples)
-        if stop - start >= _SHORTEST_STRETCH:
+        if stop - start >= _SHORTEST_STRETCH and _is_speech(start, stop, samples):
             spans.append((start, stop))
     seconds = len(samples) / RATE
-    kinds = dict[Frames, Kind].fromkeys(spans, "voice") | _left_out(labels, spans)
+    kinds = _left_out(labels, spans)
+    kinds.update((span, "voice") for span in spans)
     return [
         Span(start * FRAME_SECONDS, min(stop * FRAME_SECONDS, seconds), kinds[start, stop])
         for start, stop in sorted(kinds)
@@ -105,13 +109,27 @@ def _doubt_edges(labels: Numbers, voices: Floats, samples: Samples, encode: Enco
     known = np.flatnonzero(labels > 0)
     turns = np.split(known, np.flatnonzero(np.diff(labels[known])) + 1)
     for (before, one), (after, other) in pairwise([(turn, labels[turn[0]]) for turn in turns if turn.size]):
-        for inwards, own, foreign in ((before[::-1], one, other), (after, other, one)):
-            for start in range(0, len(inwards), _EDGE // 2):
-                edge = np.sort(inwards[start : start + _EDGE])
-                vector = encode(sound_of(edge, samples))
-                if len(edge) == _EDGE and vector @ (voices[own] - voices[foreign]) > _CLEARLY:
-                    break
-                labels[inwards[start : start + _EDGE // 2]] = _DOUBT
+        between = labels[before[-1] : after[0]]
+        between[between == 0] = _DOUBT  # a word that is too short to tell may be either's
+        labels[_unclear_end(before[::-1], voices[one] - voices[other], samples, encode)] = _DOUBT
+        labels[_unclear_end(after, voices[other] - voices[one], samples, encode)] = _DOUBT
+
+
+def _unclear_end(inwards: Numbers, towards_own: Floats, samples: Samples, encode: Encoder) -> Numbers:
+    """The first of these frames, up to where they sound clearly like their own voice."""
+    for start in range(0, len(inwards), _EDGE // 2):
+        edge = inwards[start : start + _EDGE]
+        phrase = edge[np.abs(edge - edge[0]) == np.arange(len(edge))]  # beyond a pause, the voice may be another
+        heard = phrase if len(phrase) >= _EDGE // 2 else edge
+        if len(edge) == _EDGE and encode(sound_of(np.sort(heard), samples)) @ towards_own > _CLEARLY:
+            return inwards[:start]
+    return inwards
+
+
+def _is_speech(start: int, stop: int, samples: Samples) -> bool:
+    """The segmentation model takes some music for a voice."""
+    probabilities = speech_probabilities_of(samples[start * FRAME : min(stop, start + _ENOUGH) * FRAME])
+    return bool((probabilities > 0.5).mean() > _LEAST_SPEECH)
 
 
 def _pieces(start: int, stop: int) -> Iterator[Frames]:

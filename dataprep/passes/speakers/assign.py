@@ -17,7 +17,7 @@ class AssignSpeakers(Stage):
 
     def __init__(self, voices: str | None) -> None:
         self._voices = voices
-        self._heard: set[str] = set()
+        self._heard: set[str | None] = set()
         self._without_speech = 0
 
     def apply(self, item: Item, results: Results) -> None:

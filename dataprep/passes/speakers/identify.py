@@ -116,6 +116,7 @@ def _numbered(names: list[str | None]) -> tuple[list[str], Numbers]:
 
 def _as_their_twins(known: Voices, names: list[str]) -> list[str]:
     """Speakers that are one voice all get the name of the one with the most speech."""
-    groups = cluster(known, _TWINS).tolist()
+    # Little speech is given no benefit of the doubt here, or any two speakers of one word would be twins.
+    groups = cluster(known._replace(seconds=np.maximum(known.seconds, _MOST_SECONDS)), _TWINS).tolist()
     largest = {groups[number]: names[number] for number in np.argsort(known.seconds, kind="stable")}
     return [largest[group] for group in groups]
