@@ -52,7 +52,8 @@ def test_an_upgrade_hears_nothing_again(top):
     pytest.importorskip("transformers")
     work = cli("update", top / "parts/heard").stdout.partition("Work")[2].partition("Changed")[0]
     assert [line.split()[0] for line in work.strip().splitlines()] == ["0"] * 6
-    assert manifest(top, "parts/heard") == manifest(RECORDED, "parts/heard")
+    before, origin, after = manifest(top, "parts/heard").partition(b',"speaker_origin":"corrected"')
+    assert origin and before + after == manifest(RECORDED, "parts/heard")
 
 
 def test_a_merge_keeps_its_scores_and_corrections(top):

@@ -25,7 +25,8 @@ class Correct(Stage):
 
     name = "correct"
 
-    def __init__(self, corrections: list[Correction], columns: Columns) -> None:
+    def __init__(self, corrections: list[Correction], columns: Columns, *, marks_speakers: bool) -> None:
+        self._marks_speakers = marks_speakers
         self._columns = OF_OLDER_FORMATS | columns
         self._corrections = corrections
         self._matcher = Matcher(corrections)
@@ -55,7 +56,8 @@ class Correct(Stage):
             self._made[action] += 1
         if (speaker := comparable(changes["speaker"])) not in ("", comparable(row.speaker or "")):
             row.speaker = speaker
-            row.speaker_origin = "corrected"
+            if self._marks_speakers:
+                row.speaker_origin = "corrected"
             self._forget_what_needs("speaker", row)
             self._made["speaker"] += 1
         if changes["text"] not in ("", row.raw_text):

@@ -58,7 +58,8 @@ def choose_stages(overview: Overview, out: Path, device: str = "auto") -> Stages
     if carried := overview.carried_columns():
         stages.append(CarryColumns(carried))
     if overview.corrections:
-        stages.append(Correct(overview.corrections, overview.columns))
+        # A plan without an id is from before `speaker_origin`, and a repair must restore its manifest as it was.
+        stages.append(Correct(overview.corrections, overview.columns, marks_speakers=bool(overview.id)))
     if listen.transcribe and recipe.pipeline.cut.method != "sentences":
         from dataprep.passes.listening.transcribe import Transcribe
 
