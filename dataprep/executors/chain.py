@@ -25,14 +25,16 @@ def chain_of(stages: Stages, *, models_apart: bool) -> list[Link]:
     """Empty where one array can do it all."""
     links: list[Link] = []
     for stop, stage in enumerate(stages, 1):
+        if not stage.has_work:
+            continue  # each later job applies it
         link = Link(stage.name, stop, not stage.is_corpus_wide, models_apart and stage.host is not None)
-        if links and link.is_shared and links[-1].is_shared and link.runs_model == links[-1].runs_model:
+        if links and (link.is_shared, link.runs_model) == (links[-1].is_shared, links[-1].runs_model):
             links.pop()
         links.append(link)
     if len(links) == 1:
         return []
     if not (links[-1].is_shared or links[-1].runs_model):
-        links.pop()  # the task that publishes can do that stage too
+        links.pop()  # the task that publishes can do those stages too
     return [*links, Link(PUBLISH, len(stages), is_shared=False, runs_model=False)]
 
 

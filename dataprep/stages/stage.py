@@ -37,6 +37,10 @@ class Stage(ABC):
     unit = ""
     done = ""
 
+    @property
+    def has_work(self) -> bool:
+        return type(self).do_work is not Stage.do_work
+
     @abstractmethod
     def apply(self, item: Item, results: Results) -> None:
         """Add its results to the item. This happens on every run, so it must be cheap."""
