@@ -27,7 +27,7 @@ diarizer = s.OfflineSpeakerDiarization(s.OfflineSpeakerDiarizationConfig(
 ))
 with open(out, "w") as turns:
     for file in sorted(pathlib.Path(data).iterdir()):
-        for turn in diarizer.process(soundfile.read(file, dtype="float32")[0]):
+        for turn in diarizer.process(soundfile.read(file, dtype="float32")[0]).sort_by_start_time():
             print(file.name, turn.start, turn.end, turn.speaker, file=turns)
 """
 # Each run adds one stage of `podcast` to those that the last has cached.

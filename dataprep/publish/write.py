@@ -183,8 +183,10 @@ def _by_frequency(counts: Counter[str]) -> dict[str, int]:
 
 def _versions(pipeline: Pipeline) -> dict[str, str]:
     names = ["av", "miniaudio", "num2words", "numpy", "soundfile", "soxr"]
-    if pipeline.cut.method == "pauses" or pipeline.listen.transcribe:
+    if pipeline.cut.method == "pauses" or pipeline.listen.transcribe or pipeline.listen.speakers:
         names.append(model_package())
+    if pipeline.listen.speakers or pipeline.listen.quality:  # their models have no host to note it
+        names.append("onnxruntime")
     libraries = {name: version(name) for name in names}
     return {"dataprep": dataprep.__version__, "libsndfile": soundfile.__libsndfile_version__, **libraries}
 

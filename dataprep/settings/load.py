@@ -135,6 +135,8 @@ def _check_together(recipe: Recipe) -> None:
             'cut.method = "sentences" finds the sentences in what a model writes. Add --transcribe. '
             "For recordings that have their text, use --align and no cut.method."
         )
+    if pipeline.listen.voices and not pipeline.listen.speakers:
+        raise UsageError("listen.voices names the voices that --speakers finds. Add --speakers.")
     if pipeline.cut.min_seconds > pipeline.cut.max_seconds:
         raise UsageError("cut.min_seconds is over cut.max_seconds. Set the minimum under the maximum.")
     if pipeline.split.dev + pipeline.split.test >= 1:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import dataprep
-from tests.helpers import build, by_id, contents, noise, reasons, rows, sndfile_bytes
+from tests.helpers import build, by_id, cli, contents, noise, reasons, rows, sndfile_bytes
 
 pytestmark = pytest.mark.xdist_group("speakers")
 
@@ -182,3 +182,13 @@ def test_shards_and_packs_change_no_result(data, tmp_path, talk, said):
     assert contents(tmp_path / "shards") == contents(tmp_path / "whole")
     batch = next(iter(dataprep.make_loader(tmp_path / "whole", batch_size=2, fields=["speaker_embedding"])))
     assert batch["speaker_embedding"].norm(dim=1).tolist() == pytest.approx([1, 1], abs=1e-4)
+
+
+def test_on_a_cluster_the_task_that_publishes_also_clusters(many, out):
+    options = ["--shards", 3, "--pipeline", "podcast", "--model-options", "--gpus=1", "--dry-run"]
+    stages = re.findall(r"--until (\S+)", cli("submit", many, out, *options).stdout)
+    assert stages[-2:] == ["pass-speaker_embedding", "publish"]
+
+
+def test_samples_without_the_flag_are_refused(many, out):
+    assert "Add --speakers" in cli("prepare", many, out, "--set", "listen.voices=samples", status=2).stderr
