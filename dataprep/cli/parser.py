@@ -124,7 +124,7 @@ def _add_run_options(parser: argparse.ArgumentParser, values: int | str, dry_run
         "--pipeline",
         default="default",
         metavar="NAME|FILE",
-        help="default, asr, tts, codec, longform, podcast or a file",
+        help="asr, tts, codec, longform, podcast or a TOML file",
     )
     _add_setting_options(making, values)
     add("--corrections", metavar="FILE", help="clips to drop, keep or change (default: OUT/corrections.csv)")
