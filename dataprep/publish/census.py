@@ -1,8 +1,8 @@
-"""Which clips other settings would keep, answered from 12 bytes for each clip and without reading any again."""
+"""Which clips other settings would keep, answered from a few bytes for each clip and without reading any again."""
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from dataprep.dataset.codes import WARNINGS
 from dataprep.dataset.manifest import RejectedClip, Row
+from dataprep.publish.duplicates import SAME_RECORDING, SAME_SAMPLES
 from dataprep.publish.select import Selection
 from dataprep.report.remedies import NARROW, is_narrow
 from dataprep.settings.schema import Pipeline
@@ -25,14 +26,18 @@ class Bar(NamedTuple):
     lifts: tuple[str, ...]  # the settings that together lift it, as `--set` takes them. With none, nothing does
 
 
-DUPLICATE = Bar("duplicate", ("select.drop_duplicates=false",))
+DUPLICATE = Bar(SAME_SAMPLES.reason, ("select.drop_duplicates=false",))
+NEAR_DUPLICATE = Bar(SAME_RECORDING.reason, ("select.drop_near_duplicates=false",))
+NOT_SAMPLED = "not_sampled"
+_LIKENESS = {DUPLICATE: SAME_SAMPLES, NEAR_DUPLICATE: SAME_RECORDING}
+_NO_GROUP = 2**64 - 1
 
 
 class Profile(NamedTuple):
     """Clips with the same one fare alike under any command that we offer, unless they have copies."""
 
     reason: str  # why they are rejected now, or "" if they are kept
-    bars: tuple[Bar, ...]  # all that they fail by themselves
+    bars: tuple[Bar, ...]  # all that they fail by themselves, or else the one that rejects them
     flaws: tuple[str, ...]  # for which a command may leave them out: their warnings, and NARROW
     is_kept_by_hand: bool
 
@@ -46,88 +51,103 @@ class Effect(NamedTuple):
 class Census:
     """Of some of the clips that have audio, or of all."""
 
-    def __init__(self, clips: Iterable[tuple[Row, Profile]] = ()) -> None:
+    def __init__(self, pipeline: Pipeline, clips: Iterable[tuple[Row, Profile]] = ()) -> None:
         self.profiles: dict[Profile, int] = {}  # each with its number
         self.numbers = array("I")
-        self.checksums = array("Q")
+        self.groups = {bar: array("Q") for bar in _copy_bars(pipeline)}  # a clip shares its group with its copies
+        group_readers = [(groups, _LIKENESS[bar].group_of) for bar, groups in self.groups.items()]
         for row, profile in clips:
             self.numbers.append(self.profiles.setdefault(profile, len(self.profiles)))
-            self.checksums.append(int(row.checksum, 16))
+            for groups, group_of in group_readers:
+                group = group_of(row)
+                groups.append(_NO_GROUP if group is None else group)
 
     def add(self, later: "Census") -> None:
         numbers = [self.profiles.setdefault(profile, len(self.profiles)) for profile in later.profiles]
         self.numbers.frombytes(np.array(numbers, np.uint32)[later.numbers].tobytes())
-        self.checksums += later.checksums
+        for bar, groups in self.groups.items():
+            groups += later.groups[bar]
 
-    def effect(self, pipeline: Pipeline, *, lifted: Collection[Bar] = (), unwanted: str = "") -> Effect:
+    def clips_with(self, profile: Profile) -> int:
+        return int(self._clips_by_profile[self.profiles[profile]])
+
+    def effect(self, *, lifted: Collection[Bar] = (), unwanted: str = "") -> Effect:
         """Of lifting these bars, or of leaving out the clips with this flaw. It follows `final_rows`."""
-        late = late_bars(pipeline)
 
         def first_bar(profile: Profile) -> str:
             if unwanted in profile.flaws and not profile.is_kept_by_hand:
                 return unwanted
-            return next((bar.reason for bar in profile.bars if bar not in lifted), "")
+            return next((bar.reason for bar in profile.bars if bar not in lifted and bar not in _LIKENESS), "")
 
-        clips = self.clips_by_profile
-        surplus = np.zeros_like(clips)
-        if pipeline.select.drop_duplicates and DUPLICATE not in lifted:
-            surplus = self._surplus_copies(lambda profile: not first_bar(profile))
+        reasons = [first_bar(profile) for profile in self.profiles]
+        surplus = self._surplus_copies(np.array([reason in ("", NOT_SAMPLED) for reason in reasons], bool), lifted)
         fates = Counter[tuple[str, str]]()
         for profile, number in self.profiles.items():
-            bar = late.get(profile.reason)
-            reason = first_bar(profile) or (bar.reason if bar and bar not in lifted else "")
-            copies = 0 if profile.is_kept_by_hand else int(surplus[number])
-            fates[profile.reason, DUPLICATE.reason] += copies
-            fates[profile.reason, reason] += int(clips[number]) - copies
+            copies = {bar.reason: int(clips[number]) for bar, clips in surplus.items()}
+            fates.update({(profile.reason, reason): clips for reason, clips in copies.items()})
+            fates[profile.reason, reasons[number]] += self.clips_with(profile) - sum(copies.values())
         adds = sum(clips for (now, then), clips in fates.items() if now and not then)
         removes = sum(clips for (now, then), clips in fates.items() if then and not now)
         return Effect(adds, removes, Counter({fate: clips for fate, clips in fates.items() if fate[1] and clips}))
 
     @cached_property
-    def clips_by_profile(self) -> NDArray[np.intp]:
+    def _clips_by_profile(self) -> NDArray[np.intp]:
         return np.bincount(self.numbers, minlength=len(self.profiles))
 
-    def _surplus_copies(self, passes: Callable[[Profile], bool]) -> NDArray[np.intp]:
-        """For each profile, its clips that would be duplicates. Which of equal clips stays changes no count."""
-        numbers, checksums = self._copies
-        is_in = np.array([passes(profile) for profile in self.profiles], bool)[numbers]
-        numbers, checksums = numbers[is_in], checksums[is_in]
-        return np.bincount(numbers[1:][checksums[1:] == checksums[:-1]], minlength=len(self.profiles))
+    def _surplus_copies(self, passes: NDArray[np.bool_], lifted: Collection[Bar]) -> dict[Bar, NDArray[np.intp]]:
+        """Of the profiles that pass, the clips that each kind of copy would cost. Which copy stays changes no count."""
+        numbers = np.asarray(self.numbers)
+        is_in = passes[numbers]
+        may_go = np.array([not profile.is_kept_by_hand for profile in self.profiles], bool)
+        surplus = {}
+        for bar, copies in self._copies.items():
+            if bar not in lifted:
+                rivals = copies[is_in[copies]]
+                groups = np.asarray(self.groups[bar])[rivals]
+                losers = rivals[1:][(groups[1:] == groups[:-1]) & may_go[numbers[rivals[1:]]]]
+                is_in[losers] = False
+                surplus[bar] = np.bincount(numbers[losers], minlength=len(self.profiles))
+        return surplus
 
     @cached_property
-    def _copies(self) -> tuple[NDArray[np.uint32], NDArray[np.uint64]]:
-        """The clips that share their samples, side by side, with any that has won its place first."""
-        is_copy = are_among(self.checksums, repeated(self.checksums))
-        numbers, checksums = np.asarray(self.numbers)[is_copy], np.asarray(self.checksums)[is_copy]
-        has_lost = np.array([bool(one.bars) or one.reason == DUPLICATE.reason for one in self.profiles], bool)
-        is_kept_by_hand = np.array([one.is_kept_by_hand for one in self.profiles], bool)
-        order = np.lexsort((is_kept_by_hand[numbers], has_lost[numbers], checksums))
-        return numbers[order], checksums[order]
+    def _copies(self) -> dict[Bar, NDArray[np.intp]]:
+        """The places of the clips that have copies, group by group, with the one that got furthest first."""
+        ranks = np.array([_rank(profile) for profile in self.profiles], np.uint8)[self.numbers]
+        copies = {}
+        for bar, values in self.groups.items():
+            groups = np.asarray(values)
+            places = np.flatnonzero(are_among(groups, repeated(groups)) & (groups != _NO_GROUP))
+            copies[bar] = places[np.lexsort((ranks[places], groups[places]))]
+        return copies
 
 
-def late_bars(pipeline: Pipeline) -> dict[str, Bar]:
-    """The pipeline's rules that weigh a clip against all others, after duplicates are gone. By their reasons."""
-    bars = [Bar("not_sampled", tuple(f"select.{key}=none" for key in pipeline.select.hour_limits()))]
-    if pipeline.select.drop_near_duplicates:
-        bars.append(Bar("near_duplicate", ("select.drop_near_duplicates=false",)))
-    return {bar.reason: bar for bar in bars if bar.lifts}
+def _rank(profile: Profile) -> int:
+    if profile.reason in ("", NOT_SAMPLED):
+        return int(profile.is_kept_by_hand)
+    return 2 if profile.reason == NEAR_DUPLICATE.reason else 3
 
 
-def count_kept(kept_by_hand: Collection[tuple[str, str]], rows: list[Row]) -> Census:
-    return Census((row, Profile("", (), _flaws(row), (row.id, row.source) in kept_by_hand)) for row in rows)
+def _copy_bars(pipeline: Pipeline) -> list[Bar]:
+    is_on = {DUPLICATE: pipeline.select.drop_duplicates, NEAR_DUPLICATE: pipeline.select.drop_near_duplicates}
+    return [bar for bar in is_on if is_on[bar]]
+
+
+def count_kept(pipeline: Pipeline, kept_by_hand: Collection[tuple[str, str]], rows: list[Row]) -> Census:
+    return Census(pipeline, ((row, Profile("", (), _flaws(row), (row.id, row.source) in kept_by_hand)) for row in rows))
 
 
 def count_rejected(pipeline: Pipeline, selection: Selection, block: Block) -> Census:
-    passed_alone = {DUPLICATE.reason, *late_bars(pipeline)}
+    hours = Bar(NOT_SAMPLED, tuple(f"select.{key}=none" for key in pipeline.select.hour_limits()))
+    of_whole_table = {bar.reason: bar for bar in (DUPLICATE, NEAR_DUPLICATE, hours)}
 
-    def profile(row: Row, reason: str) -> Profile:
-        if reason in passed_alone:
-            return Profile(reason, (), _flaws(row), False)
-        bars = tuple(Bar(objection.reason, (objection.lift,)) for objection in selection.objections(row))
-        is_by_setting = any(bar.reason == reason for bar in bars)
-        return Profile(reason, bars if is_by_setting else (Bar(reason, ()),), _flaws(row), False)
+    def bars(row: Row, reason: str) -> tuple[Bar, ...]:
+        if reason in of_whole_table:
+            return (of_whole_table[reason],)
+        failed = tuple(Bar(objection.reason, (objection.lift,)) for objection in selection.objections(row))
+        return failed if any(bar.reason == reason for bar in failed) else (Bar(reason, ()),)
 
-    return Census((one.clip, profile(one.clip, one.rejection.reason)) for one in decode_block(block, RejectedClip))
+    clips = ((one.clip, one.rejection.reason) for one in decode_block(block, RejectedClip))
+    return Census(pipeline, ((row, Profile(reason, bars(row, reason), _flaws(row), False)) for row, reason in clips))
 
 
 def _flaws(row: Row) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from dataprep.execution.blocks import map_blocks
-from dataprep.publish.census import DUPLICATE, Bar, Census, Profile, count_rejected, late_bars
+from dataprep.publish.census import DUPLICATE, NEAR_DUPLICATE, NOT_SAMPLED, Bar, Census, count_rejected
 from dataprep.publish.records import Account
 from dataprep.publish.select import LIFT_CONDITION, Selection, needs_splits
 from dataprep.report.remedies import NARROW, NOT_NARROW, Offer, Offers, may_be_left_out
@@ -45,8 +45,8 @@ def make_offers(
 
 
 def _leave_out(flaw: str, census: Census, pipeline: Pipeline) -> Offer:
-    effect = census.effect(pipeline, unwanted=flaw)
-    kept = sum(census.clips_by_profile[number] for profile, number in census.profiles.items() if not profile.reason)
+    effect = census.effect(unwanted=flaw)
+    kept = sum(census.clips_with(profile) for profile in census.profiles if not profile.reason)
     setting = f"select.where+={NOT_NARROW}" if flaw == NARROW else f"select.drop_warnings+={flaw}"
     if not effect.removes or (effect.removes == kept and not effect.adds):  # an update refuses to keep nothing
         return Offer(removes=effect.removes)
@@ -61,16 +61,17 @@ def _keep(reason: str, total: int, census: Census, pipeline: Pipeline) -> Offer 
     That must bring back no clip of another reason, and leave the user's condition alone.
     """
     profiles = [profile for profile in census.profiles if profile.reason == reason]
-    own = sorted({bar for profile in profiles for bar in _bars_of(profile, pipeline) if bar.reason == reason})
+    own = sorted({bar for profile in profiles for bar in profile.bars if bar.reason == reason})
     if not any(bar.lifts for bar in own):
         return None
-    commonest = max(profiles, key=lambda profile: (census.clips_by_profile[census.profiles[profile]], profile))
+    commonest = max(profiles, key=lambda profile: (census.clips_with(profile), profile))
     further = [bar for bar in commonest.bars if bar not in own and LIFT_CONDITION not in bar.lifts]
+    further += [NEAR_DUPLICATE] if own == [DUPLICATE] else []
 
     def lifting(bars: list[Bar]) -> Offer:
-        effect = census.effect(pipeline, lifted=bars)
+        effect = census.effect(lifted=bars)
         stay = Counter({then: clips for (now, then), clips in effect.rejected.items() if now == reason})
-        stay[reason] += total - sum(int(census.clips_by_profile[census.profiles[one]]) for one in profiles)
+        stay[reason] += total - sum(map(census.clips_with, profiles))
         return Offer(
             settings=list(dict.fromkeys(lift for bar in bars for lift in bar.lifts)) if effect.adds else [],
             adds=effect.adds,
@@ -86,14 +87,11 @@ def _keep(reason: str, total: int, census: Census, pipeline: Pipeline) -> Offer 
     return wider if 0 < wider.adds == total - sum(wider.stay.values()) else offer
 
 
-def _bars_of(profile: Profile, pipeline: Pipeline) -> tuple[Bar, ...]:
-    return profile.bars or ((late_bars(pipeline) | {DUPLICATE.reason: DUPLICATE})[profile.reason],)
-
-
 def _has_doubt(pipeline: Pipeline, lifted: tuple[Bar, ...]) -> bool:
     """Whether a rule remains that only a whole run can apply."""
     waits_for_splits = needs_splits(pipeline) and not any(LIFT_CONDITION in bar.lifts for bar in lifted)
-    return waits_for_splits or any(bar not in lifted for bar in late_bars(pipeline).values())
+    samples = bool(pipeline.select.hour_limits()) and not any(bar.reason == NOT_SAMPLED for bar in lifted)
+    return waits_for_splits or samples
 
 
 def _sparing_new_clauses(offer: Offer, pipeline: Pipeline) -> Offer:

@@ -42,7 +42,7 @@ def final_rows(plan: Plan, account: Account, jobs: int | None, out: Path, *, may
     if pipeline.select.drop_duplicates:
         table = drop_copies(table, account, SAME_SAMPLES, waiting)
     if pipeline.select.drop_near_duplicates:
-        table = drop_copies(table, account, SAME_RECORDING, waiting).changed_by(lambda row: row.unset(COPY_GROUP))
+        table = drop_copies(table, account, SAME_RECORDING, waiting)
     table = assign_splits(table, make_splitter(table, pipeline.split, out, may_write=may_write), account)
     if waiting:
         account.unjudged.clear()  # they are counted again

@@ -3,7 +3,7 @@
 import filecmp
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -76,7 +76,7 @@ def publish(plan: Plan, out: Path, *, scratch: Path, jobs: int | None, notes: It
     account = Account(notes=[*plan.overview.notes, *notes])
     table = gather_arrays(final_rows(plan, account, jobs, out), plan.overview.columns, out, scratch)
     show_life(scratch)
-    written = _write_manifest(table, scratch / MANIFEST, account)
+    written = _write_manifest(table, scratch / MANIFEST, plan.overview.request.recipe.pipeline, account)
     rejections = Rejections(chain(plan.rejections, account.rejections))
     show_life(scratch)
     _write_blocks(account.rejected_clips.blocks(), scratch / REJECTED_CLIPS)
@@ -103,9 +103,9 @@ class _Written(NamedTuple):
     checksum: str
 
 
-def _write_manifest(table: RowTable, path: Path, account: Account) -> _Written:
-    totals, statistics, census, checksum = Totals(), Statistics(), Census(), xxhash.xxh3_64()
-    encode_and_count = partial(_encode_and_count, account.kept_by_hand())
+def _write_manifest(table: RowTable, path: Path, pipeline: Pipeline, account: Account) -> _Written:
+    totals, statistics, census, checksum = Totals(), Statistics(), Census(pipeline), xxhash.xxh3_64()
+    encode_and_count = partial(_encode_and_count, partial(count_kept, pipeline, account.kept_by_hand()))
     with path.open("wb") as file:
         for block, its_totals, its_statistics, its_census in table.map(encode_and_count):
             file.write(block)
@@ -116,8 +116,10 @@ def _write_manifest(table: RowTable, path: Path, account: Account) -> _Written:
     return _Written(totals, statistics, census, checksum.hexdigest())
 
 
-def _encode_and_count(kept_by_hand: set[tuple[str, str]], rows: list[Row]) -> tuple[Block, Totals, Statistics, Census]:
-    census = count_kept(kept_by_hand, rows)
+def _encode_and_count(
+    take_census: Callable[[list[Row]], Census], rows: list[Row]
+) -> tuple[Block, Totals, Statistics, Census]:
+    census = take_census(rows)
     for row in rows:
         row.unset(COPY_GROUP)  # the census was the last to need it
     return encode_rows(rows), Totals(rows), gather_statistics(rows), census

@@ -112,7 +112,7 @@ def _what_goes(offer: Offer) -> str:
     effect = f"That removes {count(offer.removes, 'clip')}"
     if offer.doubt:
         return f"{effect}, and others may take their place."
-    return f"{effect}, and adds {offer.adds:,} with the same samples." if offer.adds else f"{effect}."
+    return f"{effect}, and adds {offer.adds:,} in their place." if offer.adds else f"{effect}."
 
 
 def _what_comes(offer: Offer) -> str:

@@ -44,6 +44,9 @@ FAULTY = {
     "clipped-copy": (clipped(5), WORDS),
     "digits": (noise(1, seed=6), "see 1/2/3 now"),
     "digits-copy": (noise(1, seed=6), WORDS),
+    "digits-quieter": (noise(1, seed=6) / 2, WORDS),
+    "digits-louder-fast": (noise(1, seed=6) * 2, WORDS * 9),
+    "good2-quieter-digits": (noise(1, seed=2) / 2, "see 1/2/3 now"),
     "short": (noise(0.1, seed=7), "a"),
     "short-fast": (noise(0.1, seed=8), WORDS),
     "silent": (noise(1, seed=9, level=1e-4), WORDS),
@@ -64,6 +67,7 @@ PIPELINES = {
     ),
     "tts": ("tts", LIMITS),
     "codec": ("codec", {"select.max_rms_db": -9, "select.min_duration": 0.5}),
+    "copies": ("asr", {"select.drop_near_duplicates": True, "text.spell_numbers": True}),
     "sampled": ("asr", {"select.max_hours": 4 / 3600, "split.dev": 0, "split.test": 0}),
 }
 
@@ -148,7 +152,7 @@ def test_each_command_alone_changes_the_clips_that_it_promises(prepared, name, t
             assert len(meant & set(reasons(out))) == still, promise
 
 
-@pytest.mark.parametrize("name", ["default", "asr", "tts"])
+@pytest.mark.parametrize("name", ["default", "asr", "tts", "copies"])
 def test_no_command_undoes_another_in_either_order(prepared, name, tmp_path):
     page = list(promises(prepared[name]).values())
     results = []
