@@ -57,13 +57,19 @@ FORMS = {
     "table.parquet": FRAME.to_parquet(),
     "book.xlsx": workbook(),
 }
+WITHOUT_SPEAKERS = {
+    *("single quotes.csv", "markdown.txt", "lists.jsonl", "headless.csv", "spaced.csv", "text first.tsv"),
+    *("moved.csv", "text", "keyed.txt", "map.json", "nested.json"),
+    "values.json",  # it has them, but no header says which column they are
+}
 
 
 @pytest.mark.parametrize("name", FORMS)
 def test_tables_as_people_save_them(read, name):
     corpus = read(AUDIO | {name: FORMS[name]})
     assert (corpus.texts, corpus.reasons) == (TEXTS, [])
-    assert [clip.speaker for clip in corpus.clips.values()] in (["0019", "19"], [None, None])
+    speakers = [None, None] if name in WITHOUT_SPEAKERS else ["0019", "19"]
+    assert [clip.speaker for clip in corpus.clips.values()] == speakers
     assert name in corpus.transcripts[0]
     assert "2 of 2" in corpus.transcripts[0]
 
