@@ -11,6 +11,7 @@ from dataprep.conditions.rows import RowFilter
 from dataprep.dataset.columns import OF_OLDER_FORMATS, added_columns
 from dataprep.dataset.manifest import Row, decode_lines, read_description
 from dataprep.dataset.rows import row_decoder
+from dataprep.export.contents import Contents
 
 _HELD_BYTES = 16 << 20
 
@@ -27,11 +28,14 @@ class Snapshot:
         self.clips = Counter[str]()  # by split
         self.speakers: set[str | None] = set()
         self.extra_fields: set[str] = set()
+        self.contents = Contents()
+        self.condition = where and where.condition.text
         self.has_labels = False
         self.has_packs = False
         self._spool = spool
         self._chunks: dict[str, list[tuple[int, int]]] = defaultdict(list)  # by split: offset and size in the spool
-        self.added = added_columns(read_description(manifest.parent))
+        self.description = read_description(manifest.parent)
+        self.added = added_columns(self.description)
         self.arrays: dict[str, set[tuple[str, int]]] = {}  # for each column, its dtypes and numbers of axes
         self._unseen = OF_OLDER_FORMATS | self.added
         self._read(manifest, where)
@@ -61,6 +65,7 @@ class Snapshot:
         for row in filter(None, decode_lines(manifest, wanted_row)):
             self._note_columns(row)
             self.clips[row.split] += 1
+            self.contents.add(row)
             self.speakers.add(row.speaker)
             self.extra_fields.update(row.extra)
             self.has_labels |= isinstance(row.label, str)

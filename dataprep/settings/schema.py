@@ -136,6 +136,14 @@ class SplitSettings(Section, frozen=True):
     stratify: str | None = None
 
 
+class AboutSettings(Section, frozen=True):
+    name: str | None = None
+    license: str | None = None
+    description: str | None = None
+    source: str | None = None
+    citation: str | None = None
+
+
 class Pipeline(Section, frozen=True):
     version: int = PIPELINE_VERSION
     corpus: CorpusSettings = CorpusSettings()
@@ -148,3 +156,4 @@ class Pipeline(Section, frozen=True):
     passes: list[Step] = []
     select: SelectSettings = SelectSettings()
     split: SplitSettings = SplitSettings()
+    about: AboutSettings = AboutSettings()

@@ -13,7 +13,8 @@ import xxhash
 
 from dataprep.dataset.manifest import Row
 from dataprep.errors import DataprepError, install_hint
-from dataprep.export.arrow import ARROW_NAMES, AUDIO, Record, has_pyarrow, require_pyarrow, size_of, write_parquet
+from dataprep.export.arrow import AUDIO, Record, has_pyarrow, require_pyarrow, size_of, write_parquet
+from dataprep.export.card import write_card
 from dataprep.export.columns import column_names, free_name, load_array, places_of, values_of
 from dataprep.export.job import Job
 from dataprep.export.kinds import MIXED, Kind, widened, widened_fields
@@ -87,7 +88,7 @@ def array_kind(forms: set[tuple[str, int]], *, in_npy: bool = False) -> Kind:
 def audio_folder(job: Job) -> None:
     """A folder for each split, with the audio files and a table about them."""
     own: dict[str, Kind] = dict.fromkeys(("file_name", "id", "text", "speaker", "language", "split"), str)
-    own |= {"duration": float} | ({"label": str} if job.snapshot.has_labels else {})
+    own |= {"duration": float} | _optional_fields(job)
     like_files = filter(_NAMES_A_FILE.fullmatch, [*job.snapshot.columns, *job.snapshot.extra_fields])
     added = _AddedColumns(job, taken={"audio", *like_files}, no_text="")
     kinds = own | added.kinds
@@ -110,7 +111,13 @@ def audio_folder(job: Job) -> None:
         else:
             records = (record | added.values(row) for row, record in files)
             job.write_jsonl(f"{folder}/metadata.jsonl", ({name: one[name] for name in kinds} for one in records))
-    write_card(job, {name: f"{name}/**" for name in names.values()})
+    fields = {"audio": AUDIO} | {name: kind for name, kind in kinds.items() if name != "file_name"}
+    write_card(job, {split: (name, f"{name}/**") for split, name in names.items()}, fields)
+
+
+def _optional_fields(job: Job) -> dict[str, Kind]:
+    labels = ["label"] if job.snapshot.has_labels else []
+    return dict.fromkeys([*labels, *job.snapshot.contents.origin_fields()], str)
 
 
 def _linked_files(job: Job, split: str, folder: str) -> Iterator[tuple[Row, Record]]:
@@ -133,6 +140,8 @@ def _own_fields(row: Row, text: str) -> Record:
         "split": row.split,
         "duration": row.duration,
         "label": row.label or "",
+        "text_origin": row.text_origin or "",
+        "speaker_origin": row.speaker_origin or "",
     }
 
 
@@ -170,7 +179,7 @@ def parquet(job: Job) -> None:
     added = _AddedColumns(job, taken={"audio"}, no_text=None)
     kinds: dict[str, Kind] = {"id": str, "audio": AUDIO}
     kinds |= dict.fromkeys(("text", "raw_text", "speaker", "language"), str) | {"duration": float}
-    kinds |= ({"label": str} if job.snapshot.has_labels else {}) | added.kinds
+    kinds |= _optional_fields(job) | added.kinds
     names = split_names(job.splits)
     for split, name in names.items():
         records = (_record_with_audio(job, row) | added.values(row) | added.arrays(row) for row in job.rows(split))
@@ -180,7 +189,7 @@ def parquet(job: Job) -> None:
             write_parquet(shards[-1], shard, kinds)
         for path in shards:
             path.rename(f"{path}-of-{len(shards):05d}.parquet")
-    write_card(job, {name: f"data/{name}-*" for name in names.values()})
+    write_card(job, {split: (name, f"data/{name}-*") for split, name in names.items()}, kinds)
 
 
 def _record_with_audio(job: Job, row: Row) -> Record:
@@ -193,6 +202,8 @@ def _record_with_audio(job: Job, row: Row) -> Record:
         "language": row.language,
         "duration": row.duration,
         "label": row.label or None,
+        "text_origin": row.text_origin or None,
+        "speaker_origin": row.speaker_origin or None,
     }
 
 
@@ -207,27 +218,3 @@ def split_names(splits: list[str]) -> dict[str, str]:
         if uses[name] > 1 and name != split:
             names[split] = f"{name}_{xxhash.xxh32_hexdigest(split.encode())}"
     return names
-
-
-def write_card(job: Job, patterns: dict[str, str], kinds: dict[str, Kind] | None = None) -> None:
-    """List each split's files. Left to itself, the loader merges dev-clean with dev-other, and drops unknown splits."""
-    with job.create("README.md") as card:
-        card.write("---\nconfigs:\n- config_name: default\n  data_files:\n")
-        for name, pattern in patterns.items():
-            card.write(f'  - split: "{name}"\n    path: "{pattern}"\n')
-        if kinds:
-            features = json.dumps(_feature(kinds)["struct"], ensure_ascii=False)
-            # JSON is YAML, but for the way in which it escapes a character.
-            features = re.sub("[^ -~]", lambda found: f"\\U{ord(found[0]):08x}", features)
-            card.write(f"dataset_info:\n  features: {features}\n")
-        card.write("---\n")
-
-
-def _feature(kind: Kind) -> dict[str, Any]:
-    if kind is AUDIO or kind is MIXED:
-        return {"dtype": "audio" if kind is AUDIO else "json"}
-    if isinstance(kind, list):
-        return {"list": _feature(kind[0])}
-    if isinstance(kind, dict):
-        return {"struct": [{"name": name, **_feature(part)} for name, part in kind.items()]}
-    return {"dtype": kind.name if isinstance(kind, np.dtype) else ARROW_NAMES[kind]}

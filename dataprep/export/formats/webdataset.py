@@ -13,8 +13,9 @@ import xxhash
 
 from dataprep.dataset.manifest import Row
 from dataprep.export.arrow import AUDIO
+from dataprep.export.card import write_card
 from dataprep.export.columns import as_npy, load_array, places_of
-from dataprep.export.formats.hugging_face import array_kind, split_names, write_card
+from dataprep.export.formats.hugging_face import array_kind, split_names
 from dataprep.export.job import Job
 from dataprep.export.kinds import MIXED, Kind, widened_fields
 from dataprep.export.names import file_name
@@ -56,8 +57,8 @@ def webdataset(job: Job) -> None:
         log.warning(_USE_THE_CARD, ", ".join(sorted(untold)))
 
     features = audio | {"txt": str, "json": kinds} | {name: arrays[name] for name in arrays if name not in unreadable}
-    patterns = {name: f"{file_name(split)}-??????.tar" for split, name in split_names(job.splits).items()}
-    write_card(job, patterns, features | {"__key__": str, "__url__": str})
+    files = {split: (name, f"{file_name(split)}-??????.tar") for split, name in split_names(job.splits).items()}
+    write_card(job, files, features | {"__key__": str, "__url__": str}, states_types=True)
 
 
 def _telling_rows(job: Job, rows: Sorter[Row], kinds: dict[str, Kind]) -> dict[int, Row]:
