@@ -110,6 +110,13 @@ def layout(arguments: Namespace) -> int:
     return 0
 
 
+def recipe(arguments: Namespace) -> int:
+    from dataprep.engine.recipe import write_recipe
+
+    _write(write_recipe(Path(arguments.out)))
+    return 0
+
+
 def update(arguments: Namespace) -> int:
     from dataprep.engine.run import carry_out
     from dataprep.engine.update import repeat_request

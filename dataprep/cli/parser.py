@@ -81,6 +81,8 @@ def _make_parser(values: int | str) -> argparse.ArgumentParser:
     layout.add_argument("--pipeline", default="default", metavar="NAME|FILE", help="as for prepare")
     layout.add_argument("--set", action="extend", nargs=values, default=[], metavar="KEY=VALUE", help="as for prepare")
 
+    command("recipe", "print a pipeline file that makes this dataset again, and name what must travel with it")
+
     command("status", "show progress by shard, and the command that finishes the rest")
 
     verify = command("verify", "check every clip against its checksum")

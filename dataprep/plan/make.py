@@ -59,7 +59,7 @@ def make_plan(
     corrections = read_table(request.corrections_path(out))
     data = os.fsdecode(request.data)
     cache = source_cache(request, out, may_write=may_write)
-    reading = _passing_over(corrections.path, data, pipeline)
+    reading = passing_over(corrections.path, data, pipeline)
     own = {name: column for declared in passes for name, column in declared.columns.items()}
     own = {name: column for name, column in own.items() if not column.is_private}
     merged = read_parts(data, out, reading, tables, own)
@@ -124,7 +124,7 @@ def source_cache(request: Request, out: Path, *, may_write: bool) -> Cache:
     return Cache(out / STATE / "sources", origin=origin_of(request.data), may_write=may_write)
 
 
-def _passing_over(corrections: Path, data: str, pipeline: Pipeline) -> Pipeline:
+def passing_over(corrections: Path, data: str, pipeline: Pipeline) -> Pipeline:
     """A table of corrections inside DATA has ids and texts, and would be taken for transcripts."""
     corrections, folder = corrections.resolve(), Path(data).resolve()
     if not (corrections.is_relative_to(folder) and corrections.exists()):

@@ -45,7 +45,7 @@ def earlier_splits(
     table: RowTable, rule: Rule, settings: SplitSettings, out: Path, *, may_write: bool
 ) -> dict[str, HashSet]:
     """The ids of the clips that stay in each split, though the rule would put them in another."""
-    path = _path_for(settings, out)
+    path = splits_path(settings, out)
     old = _read(path, rule, settings, out)
     parts = list(table.map(partial(_describe, rule)))
     clips = np.concatenate([part.clips for part in parts])
@@ -126,7 +126,7 @@ def _as_clips(rows: Iterable[Row], rule: Rule) -> Clips:
     return np.fromiter(map(values, rows), _CLIP)
 
 
-def _path_for(settings: SplitSettings, out: Path) -> Path:
+def splits_path(settings: SplitSettings, out: Path) -> Path:
     values = [float(settings.dev), float(settings.test), settings.seed, settings.by, settings.stratify]
     return out / STATE / f"splits-{xxhash.xxh3_64_hexdigest(msgspec.json.encode(values))}"
 

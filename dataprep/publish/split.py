@@ -26,6 +26,9 @@ from dataprep.wording import count, some
 _FIELDS = ("id", "label", "language", "source", "source_channel", "source_format", "source_rate", "speaker", "text")
 _OTHER_NAMES = {"recording": "source", "clip": "id"}
 
+# By these words in its notes, a recipe tells that a dataset's splits depend on its earlier runs.
+KEPT_SPLITS = "so that none leaves the split that it or its group had before"
+
 Assign = Callable[[float], str]  # from a group's position to its split
 
 
@@ -90,8 +93,8 @@ def _keeping(earlier: dict[str, HashSet], splitter: Splitter) -> Splitter:
         return next((split for split, ids in earlier.items() if row.id in ids), None) or splitter.assign(row)
 
     note = (
-        f"{splitter.note} That does not hold for {count(clips, 'clip')}, so that none leaves the split that it or its "
-        "group had before. To split all anew, change split.seed."
+        f"{splitter.note} That does not hold for {count(clips, 'clip')}, {KEPT_SPLITS}. "
+        "To split all anew, change split.seed."
     )
     return Splitter(assign, note)
 
