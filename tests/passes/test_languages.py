@@ -92,12 +92,15 @@ def test_where_no_language_is_stated_a_speaker_has_one(data, out):
     assert [row["heard_language"] for row in rows(out)] == ["es"] * 4 + ["ru"] * 5
 
 
-def test_a_language_that_is_heard_poorly_is_named_once(data, out):
+def test_a_language_that_is_heard_poorly_is_named_once_but_wrong_texts_stay_flagged(data, out):
     texts = """Mae hi'n bwrw glaw heddiw. Rydw i'n hoffi darllen llyfrau. Ble mae'r orsaf drenau agosaf.
         Aeth y plant i'r ysgol yn gynnar. Mae'r mynydd yn uchel iawn. Diolch yn fawr am eich cymorth.
         Roedd y tywydd yn ofnadwy ddoe. Byddwn ni'n mynd adref yfory""".split(".")
     clips = {str(number): (say(text, accent="cy"), text.strip(), "cy", "a") for number, text in enumerate(texts)}
+    for name in [*TEXTS["ru"], "conf-locked", "conf-muted", "vm-nomore", "vm-goodbye"]:
+        clips[name] = (prompt("ru", name), "Серая лошадь стояла у пустой станции.", "ru", "b")
     summary = check(corpus_of(data, clips), out, TINY | {"select.max_mismatch": 3})
+    assert "In Russian, 8 of 8 clips do not fit their texts" in summary
     assert summary.count("hears Welsh too poorly") == 1
     assert [(row["warnings"], "mismatch" in row) for row in rows(out)] == [(["unchecked"], False)] * 8
     assert models(out) == {"asr": ASR_MODEL}
