@@ -14,7 +14,7 @@ export DATAPREP_PIPELINE := $(value PIPELINE)
 # Not every shell expands the ~ in DATA=~/speech.
 path = "$$(case "$$$1" in "~/"*) printf %s "$$HOME/$${$1\#??}";; *) printf %s "$$$1";; esac)"
 
-.PHONY: prepare install test lint bench
+.PHONY: prepare install test lint docs bench
 
 needs_vad = $(filter longform,$(DATAPREP_PIPELINE))$(findstring cut.method=pauses,$(ARGS))
 needs_speakers = $(filter podcast,$(DATAPREP_PIPELINE))$(filter --speakers,$(ARGS))$(findstring listen.speakers,$(ARGS))
@@ -39,6 +39,11 @@ lint: $(VENV)/.has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+# A warning, such as a broken link, is an error. Only a build from scratch shows them all.
+docs: $(VENV)/.has-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs site
+	@echo "Open site/index.html"
 
 bench: $(VENV)/.has-dev
 	@$(BIN)/python -m benchmarks $(if $(filter-out file,$(origin DATA)),--data $(call path,DATAPREP_DATA)) $(ARGS)

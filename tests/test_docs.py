@@ -69,7 +69,8 @@ def anchors_of(page):
 
 
 def test_the_readme_leads_to_every_page():
-    assert [path.name for path in PATHS[1:] if f"({path.relative_to(ROOT)})" not in PAGES["README.md"]] == []
+    unlisted = [path.name for path in PATHS[1:] if f"({path.relative_to(ROOT)})" not in PAGES["README.md"]]
+    assert unlisted == ["index.md"]  # which puts the README into the site
 
 
 def test_the_readme_shows_what_a_run_prints(tmp_path):

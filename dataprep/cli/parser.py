@@ -35,14 +35,14 @@ def parse(argv: list[str]) -> argparse.Namespace:
         place = argv.index("--model-options")
         argv = [*argv[:place], "=".join(argv[place : place + 2]), *argv[place + 2 :]]
     # --set and --transcripts may take several values, but must not swallow a DATA and OUT that follow them.
-    arguments, surplus = _make_parser(values=1).parse_known_args(argv)
+    arguments, surplus = make_parser(values=1).parse_known_args(argv)
     if surplus:
-        arguments = _make_parser(values="+").parse_args(argv)
+        arguments = make_parser(values="+").parse_args(argv)
     arguments.sbatch = sbatch
     return arguments
 
 
-def _make_parser(values: int | str) -> argparse.ArgumentParser:
+def make_parser(values: int | str = "+") -> argparse.ArgumentParser:
     style: dict[str, Any] = {"allow_abbrev": False, "formatter_class": argparse.RawDescriptionHelpFormatter}
     parser = argparse.ArgumentParser(prog="dataprep", description=dataprep.__doc__, epilog=_EXAMPLES, **style)
     parser.add_argument("--version", action="version", version=f"dataprep {dataprep.__version__}")
