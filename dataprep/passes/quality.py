@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 if not (find_spec("speechmos") and find_spec("onnxruntime")):
     raise UsageError(f"--quality needs the quality extra. {install_hint('quality')}")
 
-_SHORTEST_SECONDS = 0.5
+_SHORTEST_SECONDS = 1  # the model calls nearly half of the clean clips under this poor
 
 
 class Quality(Pass):
@@ -28,7 +28,7 @@ class Quality(Pass):
         "mos": Column("float", worst="low", worst_title="The worst sound", warning="poor_quality", limit=2.85),
     }
     sample_rate = RATE
-    cache_version = 1
+    cache_version = 2
 
     def run(self, clips: list[Clip]) -> list[dict[str, Any]]:
         return [{"mos": self._score(clip)} for clip in clips]

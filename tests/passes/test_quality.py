@@ -35,7 +35,7 @@ def scored(tmp_path_factory):
         "over_music": clean + beats * chord * level / chord.std(),
         "long_noisy": np.concatenate([pause, noisy]),
         "silent": np.zeros(RATE),
-        "blip": clean[4000:8000],
+        "blip": clean[4000:16000],
     }
     files = {f"{name}.wav": sndfile_bytes(samples) for name, samples in clips.items()}
     files["telephone.wav"] = sndfile_bytes(soxr.resample(clean, RATE, 8000), 8000)
