@@ -15,7 +15,7 @@ _MEANINGS = {
     "id": "The clip's name",
     "raw_text": "The transcript as it was found",
     "speaker": "Who speaks",
-    "language": "The language that was stated for the clip",
+    "language": "The clip's language",
     "split": "The split's name in the prepared dataset",
     "duration": "The clip's length",
     "label": "The clip's class",
@@ -32,6 +32,8 @@ _MEANINGS = {
     "heard_language": "What a model took the language for",
     "heard_speaker": "Whom the clip sounds like, to a model",
     "speaker_fit": "How much the clip sounds like its speaker's other clips, to a model",
+    "speaker_embedding": "A model's vector for the voice, by which a speaker can be recognized",
+    "second_voice": "The most of another voice that a model heard in any ten seconds",
     "mos": "The listening quality that a model predicts, from 1 to 5",
 }
 
@@ -71,7 +73,7 @@ def _meaning(name: str, columns: Columns) -> str:
     meaning = None if ":" in maker else _MEANINGS.get(name)  # a user's pass may have a `mos` of its own
     parts = [
         meaning or (maker and f"From the pass {maker}"),
-        column.unit and f"in {column.unit}",
+        column.unit and f"in {'seconds' if column.unit == 's' else column.unit}",
         column.per_second and f"{column.per_second:g} frames a second",
     ]
     return ", ".join(str(part) for part in parts if part)

@@ -7,7 +7,8 @@ from typing import Any
 
 from dataprep.logs import inert
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=]|(?<=\d)[.)](?= |$)")
+# An underscore inside a word marks nothing, so names such as raw_text stay readable in the file itself.
+_MARKUP = re.compile(r"[\\`*\[\]<>#|~&$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= |$)")
 _WEB_ADDRESS = re.compile(r"(https?://[^\s<>|]*[^\s<>|.,;:)])")
 
 

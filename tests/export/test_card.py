@@ -15,6 +15,7 @@ AWKWARD = [
     "<script>alert(1)</script> &amp; <b>",
     "# *a* _b_ `c` ~~d~~ $e$ | f \\ [g](h) ![i](j)",
     "---",
+    "__a_b__ c__d _é_ (_e_)",
     "1. no: {yes} 'Ünï' \"日本\" 🎧",
     "- license: mit",
     "``` See https://example.org/a_b_c?d=e&f, or not.",
