@@ -47,7 +47,7 @@ def unit(vectors: Floats) -> Floats:
 def likeness(cosines: Floats, seconds: Floats, other_seconds: Floats) -> Floats:
     """The cosine that two voices would have, had each been heard for long. So one limit suits words and hours."""
     scale = np.sqrt((1 + _NOISY_SECONDS / seconds) * (1 + _NOISY_SECONDS / other_seconds))
-    return np.multiply(cosines, scale, dtype=np.float32)
+    return np.asarray(cosines * scale, np.float32)
 
 
 def cluster(voices: Voices, least_likeness: float) -> Numbers:
