@@ -25,8 +25,8 @@ SUBTITLES = ("srt", "vtt", "sbv", "ass", "ssa")
 TIMED_FORMATS = dict.fromkeys(SUBTITLES, "subtitles") | {"textgrid": "textgrid", "eaf": "elan"}  # by extension
 SIDECARS = ("txt", "trn", "lab", *TIMED_FORMATS)
 
-_ROW_KEYS = """encoding fields values extract replace only skip reject extra audio ignore_zeros units_per_second clock
-    first_channel lenient words pause remove screen suspect rank """
+_ROW_KEYS = """encoding fields texts values extract replace only skip reject extra audio ignore_zeros units_per_second
+    clock first_channel lenient words pause remove screen suspect rank """
 _CELL_KEYS = _ROW_KEYS + "header columns skip_rows "
 # Each format, with the keys that mean something to it.
 FORMATS = {
@@ -53,6 +53,20 @@ _NEEDED_KEYS = {
 }
 
 
+class FurtherText(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    column: Column | Annotated[list[Column], Meta(min_length=1)]
+    language: str = ""
+    takes_all_rows: bool = msgspec.field(default=False, name="list")
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.column if isinstance(self.column, list) else [self.column]
+
+    @property
+    def is_list(self) -> bool:
+        return self.takes_all_rows or isinstance(self.column, list)
+
+
 class Layout(Struct, frozen=True, eq=False, omit_defaults=True):
     """docs/layouts.md describes each key. They are in the order in which they are printed."""
 
@@ -77,6 +91,7 @@ class Layout(Struct, frozen=True, eq=False, omit_defaults=True):
     records: str = ""
     each: str = ""
     fields: dict[str, Column] = {}
+    texts: dict[str, FurtherText] = {}
     extract: dict[str, str | list[str]] = {}
     values: dict[str, str] = {}
     replace: dict[str, dict[str, str]] = {}
@@ -137,6 +152,8 @@ def _checked(table: dict[str, Any]) -> Layout:
         if key not in Layout.__struct_fields__:
             raise ValueError(f"there is no key {key!r}. {suggestion(key, Layout.__struct_fields__)}")
     table = {"delimiter": ","} | table if table.get("format") == "table" else table
+    if isinstance(texts := table.get("texts"), dict):
+        table = table | {"texts": {key: to if isinstance(to, dict) else {"column": to} for key, to in texts.items()}}
     layout = msgspec.convert({"format": "python"} | table if "use" in table else table, Layout)
     if layout.format not in FORMATS or (layout.format == "python") != bool(layout.use):
         problem = f"{layout.format!r} is no format" if layout.format and not layout.use else "give `format` or `use`"
@@ -152,6 +169,8 @@ def _checked(table: dict[str, Any]) -> Layout:
                 raise ValueError(f"{key}.{role} is no field. {suggestion(role, ROLES)} Name your own extra_{role}.")
     if isinstance(layout.units_per_second, dict) and not layout.units_per_second.keys() <= set(TIMES):
         raise ValueError("units_per_second is one number, or a table with one for start, end or duration.")
+    if layout.texts and layout.words:
+        raise ValueError("rows that are words cannot have `texts`. Give those a layout of their own.")
     _check_languages(layout)
     regexes = [layout.path, "" if layout.fields else layout.pattern, str(layout.extract)]
     check_names(layout, [*re.findall(r"\(\?P<(\w+)>", "".join(regexes)), *BRACES.findall(str(layout.files))])
@@ -161,6 +180,7 @@ def _checked(table: dict[str, Any]) -> Layout:
 def check_names(layout: Layout, names: Collection[str]) -> list[str]:
     """Returns the names that are no fields, and that no rule uses. One that is nearly a field's is a ValueError."""
     rules = [*layout.extract, *layout.only, *layout.skip, *layout.reject]
+    rules += [str(column) for text in layout.texts.values() for column in text.columns]
     known = {*ROLES, "name", *rules, *BRACES.findall(str([*layout.values.values(), layout.audio]))}
     others = [name for name in names if name not in known and not name.startswith(("extra_", "extra."))]
     for name in others:

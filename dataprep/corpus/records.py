@@ -22,6 +22,7 @@ _MOST_EXAMPLES = 200
 
 # What a clip's times count: a player's clock, or seconds of decoded samples, which leave out gaps in the time stamps.
 Clock = Literal["container", "samples"]
+Texts = dict[str, str | list[str]]  # those beside the transcript, such as a translation, by name
 
 
 class PlannedClip(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -38,6 +39,7 @@ class PlannedClip(Struct, frozen=True, gc=False, omit_defaults=True):
     label: str | None = None
     clock: Clock | None = None  # None where the transcript does not tell
     is_script: bool = False  # its text is a book, so it is aligned however short the recording is
+    texts: Texts | None = None
 
     def warned(self, code: str) -> "PlannedClip":
         return self if code in self.warnings else replace(self, warnings=(*self.warnings, code))

@@ -27,6 +27,10 @@ WARNINGS = {
         "The corpus has another, different transcript; it is in rejected.jsonl.",
         "Choose a table with `--transcripts`, or pass over a file in `corpus.exclude`.",
     ),
+    "texts_lost": Advice(
+        "The clip was cut from a recording whose further texts, such as a translation, are for all of it.",
+        "Give each row of their table a start and an end.",
+    ),
     "suspect_transcript": Advice(
         "The text may be something other than what was said. The summary names the file and the cause.",
         "Name the right column in `transcripts.text_column`, or state the corpus's layout with `--layout`.",
@@ -128,7 +132,8 @@ OWN_REASONS = {
     ),
     "ambiguous_audio": Advice("A transcript's name fits several files.", "Give the folder too in the table."),
     "conflicting_transcript": Advice(
-        "Another transcript of the same audio was used.", "Choose a table with `--transcripts`."
+        "Another transcript of the same audio was used.",
+        "Choose a table with `--transcripts`. To keep them all, as captions, name them in a layout's `texts`.",
     ),
     "unreadable_transcript": Advice("A transcript file, or a line of one, cannot be read.", "The detail says why."),
     "text_too_long": Advice(

@@ -28,6 +28,9 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     limit: float | None = None  # a clip whose value is worse than this gets that warning
     is_other_text: bool = False  # another reading of the clip, to be shown beside its text
     is_private: bool = False  # for later passes and publishing alone: the dataset does not get it
+    # For a further text that a layout names, such as a translation:
+    text: Literal["normalized", "raw"] | None = None
+    language: str = ""  # or else it is in the clip's
 
     @property
     def is_number(self) -> bool:
@@ -35,7 +38,7 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_class(self) -> bool:
-        return self.type == "str" and not self.is_other_text
+        return self.type == "str" and not self.is_other_text and not self.text
 
     @property
     def is_array(self) -> bool:
@@ -86,6 +89,15 @@ OF_OLDER_FORMATS: Columns = {
     "words": Column("list", needs=("text",), has_times=True),
     "heard_language": Column("str", warning="language_mismatch"),
 }
+
+
+def raw_name(text: str) -> str:
+    """The column that holds a further text as it was found."""
+    return f"raw_{text}"
+
+
+def further_texts(columns: Columns) -> Columns:
+    return {name: column for name, column in columns.items() if column.text == "normalized"}
 
 
 def added_columns(description: Mapping[str, Any]) -> Columns:

@@ -69,6 +69,9 @@ def _meaning(name: str, columns: Columns) -> str:
     column = columns.get(name) or OF_EVERY_CLIP.get(name)
     if column is None:
         return _MEANINGS.get(name, "")
+    if column.text:
+        state = "normalized" if column.text == "normalized" else "as it was found"
+        return ", ".join(filter(None, ["From the corpus", column.language and f"in {column.language}", state]))
     maker = column.made_by.rpartition("@")[0]
     meaning = None if ":" in maker else _MEANINGS.get(name)  # a user's pass may have a `mos` of its own
     parts = [

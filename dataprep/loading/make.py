@@ -22,7 +22,7 @@ from dataprep.loading.reading.augmenting import Augmentation, Augmenter
 from dataprep.loading.reading.batches import Batches, Features
 from dataprep.loading.reading.fields import arrays_of_items, checked_fields
 from dataprep.loading.reading.frames import FrameGrid
-from dataprep.loading.reading.tokens import Tokenizer
+from dataprep.loading.reading.tokens import Tokenizer, by_field, token_names
 from dataprep.loading.seeds import seed_for
 
 _DEFAULT_BATCH_SIZE = 32
@@ -78,7 +78,8 @@ def make_loader(
         processor: The transformers processor of Whisper or of a CTC model. A batch is then what `model(**batch)`
             takes, and has nothing else but `fields`. A `tokenizer` replaces the processor's own.
         tokenizer: A Vocabulary, a SentencePiece or Hugging Face tokenizer, or a function from text to ids.
-            Adds `tokens` and `token_lengths`.
+            Adds `tokens` and `token_lengths`. A dict has one for each text, as in {"text": a, "translation": b}, which
+            also adds `translation`, `translation_tokens` and `translation_token_lengths`.
         pad_token_id: What `tokens` is padded with. By default the tokenizer's own padding id, or else 0.
         fields: Manifest fields and columns to add to the batch, each as a list. A pass's array is padded into a
             tensor instead, adds `NAME_lengths`, and is cropped with the audio if it has a rate.
@@ -119,6 +120,8 @@ def make_loader(
         raise UsageError("with batch_seconds, drop_last would always drop the shortest clips. Leave it out.")
     if processor is not None and (features or collate_fn or pad_multiple != 1 or not audio):
         raise UsageError("a processor makes the whole batch. Leave out features, collate_fn, pad_multiple and audio.")
+    if processor is not None and isinstance(tokenizer, dict):
+        raise UsageError("a processor makes labels of `text` alone. Give it one tokenizer, or leave the processor out.")
     if augmenter.on_features and not features and processor is None:
         raise UsageError('SpecAugment masks features, and the loader makes none. Add features="log_mel".')
 
@@ -138,6 +141,7 @@ def make_loader(
             datasets[number] = processor.usable_part(dataset, crop_seconds)
         if batch_seconds and (clips := processor.clips_in(batch_seconds)):
             batch_size, batch_seconds = min(clips, batch_size or clips), None
+    tokenizers = by_field(tokenizer)
     rate = arguments.common_rate(datasets)
     batching = Batching(
         batch_size=batch_size,
@@ -164,9 +168,10 @@ def make_loader(
     else:
         tensors = ["audio", "lengths"]
         tensors += ["features", "feature_lengths"] if features else []
-        tensors += [] if tokenizer is None else ["tokens", "token_lengths"]
+        tensors += [name for field in tokenizers for name in token_names(field)]
         tensors += processor.names if processor else []
-        added = checked_fields([] if fields is None else fields, datasets, tensors)
+        asked = [fields] if isinstance(fields, str) else [] if fields is None else fields
+        added = checked_fields([*asked, *tokenizers], datasets, tensors)
     arguments.check_speed_is_kept(added.arrays, augmenter)
     batches = Batches(
         datasets=datasets,
@@ -174,16 +179,16 @@ def make_loader(
         augmenter=augmenter,
         transform=transform,
         features=arguments.feature_function(features, rate),
-        tokenizer=None if tokenizer is None else Tokenizer(tokenizer, pad_token_id),
+        tokenizers=[Tokenizer(one, pad_token_id, field=field) for field, one in tokenizers.items()],
         processor=processor,
         fields=added,
         grid=FrameGrid(added.arrays, sample_rate=rate, crop=batching.crop),
         with_audio=bool(audio),
         collate_fn=collate_fn,
     )
-    if batches.tokenizer:
+    for one in batches.tokenizers:
         for dataset in datasets:
-            batches.tokenizer.check(dataset)
+            one.check(dataset)
 
     # With a generator of its own, starting an epoch does not disturb the model's random numbers.
     options.setdefault("generator", torch.Generator().manual_seed(seed_for(seed, rank or 0)))

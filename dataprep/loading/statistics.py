@@ -63,4 +63,4 @@ def _first_epoch_without_masks(loader: Any) -> Iterator[Batch]:
 
     augmenter = copy.copy(batches.augmenter)
     augmenter.on_features = []
-    return Reader(loader, replace(batches, augmenter=augmenter, tokenizer=None)).read(picks)
+    return Reader(loader, replace(batches, augmenter=augmenter, tokenizers=[])).read(picks)

@@ -6,12 +6,21 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
+from dataprep.conditions.rows import field_of
 from dataprep.errors import DataprepError, UsageError
 from dataprep.files import StrPath, atomic_write
 from dataprep.loading.dataset import Data, Names, open_datasets
 
 _FORMAT_VERSION = 1
 _FIRST_CHARACTER_ID = 3
+
+
+def texts_in(value: Any, field: str) -> list[str]:
+    """A clip's field holds one text, a list of them, or none."""
+    texts = [] if value is None else value if isinstance(value, list) else [value]
+    if not all(isinstance(text, str) for text in texts):
+        raise UsageError(f"{field} holds {value!r}, which is no text. Name a text, such as a layout's `texts`.")
+    return texts
 
 
 class Vocabulary:
@@ -44,12 +53,13 @@ class Vocabulary:
             self._ids[character] = number
 
     @classmethod
-    def from_dataset(cls, data: Data | Sequence[Data], split: Names | None = None) -> Self:
+    def from_dataset(cls, data: Data | Sequence[Data], split: Names | None = None, *, field: str = "text") -> Self:
         """Collect the characters of the clips' `text`, in Unicode order. No audio is read.
 
         Args:
             data: A prepared folder, a manifest or an AudioDataset, or a list of them.
             split: Look only at this split, or these splits.
+            field: The text to look at instead, such as "translation".
 
         Example:
             >>> vocabulary = dataprep.Vocabulary.from_dataset("prepared", split="train")
@@ -58,10 +68,10 @@ class Vocabulary:
         characters: set[str] = set()
         for dataset in datasets:
             for position in range(len(dataset)):
-                characters.update(dataset._row(position).get("text") or "")
+                characters.update(*texts_in(field_of(dataset._row(position), field), field))
         if not characters:
             folders = ", ".join(dataset._folder for dataset in datasets)
-            raise UsageError(f"no clip in {folders} has text. Prepare the data with its transcripts.")
+            raise UsageError(f"no clip in {folders} has {field}. Prepare the data with its transcripts.")
         return cls(sorted(characters))
 
     def __call__(self, text: str) -> list[int]:

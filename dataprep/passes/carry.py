@@ -24,7 +24,7 @@ class CarryColumns(Stage):
             for row in rows_of(item):
                 carry_columns(row, earlier.row, self._columns)
                 self._lost.update(name for name in self._columns if earlier.row.has(name) and not row.has(name))
-                self._changed += bool(row.columns) and row.checksum != earlier.row.checksum
+                self._changed += any(map(row.has, self._columns)) and row.checksum != earlier.row.checksum
 
     def notes(self) -> list[str]:
         notes = []

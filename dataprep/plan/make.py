@@ -24,6 +24,7 @@ from dataprep.plan.anchors import anchored
 from dataprep.plan.merge.read import read_parts
 from dataprep.plan.names import check_declarations, check_names_in_use
 from dataprep.plan.packs import in_packs
+from dataprep.plan.texts import check_texts_are_kept, text_columns
 from dataprep.settings.schema import Pipeline
 from dataprep.sources.cache import Cache
 from dataprep.sources.entries import turn_of
@@ -62,10 +63,13 @@ def make_plan(
     reading = passing_over(corrections.path, data, pipeline)
     own = {name: column for declared in passes for name, column in declared.columns.items()}
     own = {name: column for name, column in own.items() if not column.is_private}
+    texts = text_columns(pipeline)
     merged = read_parts(data, out, reading, tables, own)
     folders = request.recipe.folders()
     corpus, carried = merged or (read_corpus(data, out, reading, tables, cache=cache, jobs=jobs, folders=folders), {})
-    columns = carried | own
+    brought = carried if merged else texts
+    check_texts_are_kept(brought, own)
+    columns = brought | own
     check_names_in_use(pipeline, passes, columns, corpus.recordings)
     settings = settings_key(request.recipe)
     items, has_turns = _make_items(corpus.recordings, pipeline, settings, jobs)

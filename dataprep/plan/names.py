@@ -17,7 +17,7 @@ from dataprep.settings.schema import Pipeline
 from dataprep.spill.records import RecordFile, decode_block
 from dataprep.stages.overview import Declaration
 
-_TAKEN = FIELDS | {"audio", "columns", "lengths", "hours", "hours_per_speaker"}
+TAKEN = FIELDS | {"audio", "columns", "lengths", "hours", "hours_per_speaker"}
 
 
 @dataclass
@@ -44,7 +44,7 @@ class _RecordingColumns(msgspec.Struct, gc=False, array_like=True):
 
 
 def check_declarations(passes: list[Declaration]) -> None:
-    owners = dict.fromkeys(_TAKEN, "dataprep itself")
+    owners = dict.fromkeys(TAKEN, "dataprep itself")
     for declared in passes:
         for name in declared.columns:
             if name in owners:

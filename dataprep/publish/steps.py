@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import UNSET
 
-from dataprep.dataset.columns import COPY_GROUP, Columns
+from dataprep.dataset.columns import COPY_GROUP, Columns, raw_name
 from dataprep.dataset.manifest import Row
 from dataprep.execution.blocks import map_blocks
 from dataprep.publish.duplicates import SAME_RECORDING, SAME_SAMPLES, drop_copies
@@ -29,7 +29,7 @@ from dataprep.stages.items import Item
 from dataprep.stages.merged import restore_merged_texts
 from dataprep.stages.overview import Overview, Plan
 from dataprep.stages.rows import join_rows
-from dataprep.stages.texts import clean_text_of, make_cleaner
+from dataprep.stages.texts import FurtherTexts, clean_text_of, make_cleaner
 
 
 def final_rows(plan: Plan, account: Account, jobs: int | None, out: Path, *, may_write: bool = True) -> RowTable:
@@ -62,7 +62,7 @@ def select_from_block(recipe: Recipe, columns: Columns, spent: list[str], block:
     rows = gather_rows(items, account)
     rows = without_columns(rows, spent)
     rows = name_picked_channel(rows, pipeline.audio.pick_channel)
-    rows = clean_texts(rows, recipe)
+    rows = clean_texts(rows, recipe, columns)
     rows = restore_merged_texts(rows, items)
     rows = drop_by_hand(rows, account)
     rows = drop_failures(rows, items, account)
@@ -114,17 +114,20 @@ def name_picked_channel(rows: Iterable[Row], channel: int | None) -> Iterator[Ro
         yield row
 
 
-def clean_texts(rows: Iterable[Row], recipe: Recipe) -> Iterator[Row]:
+def clean_texts(rows: Iterable[Row], recipe: Recipe, columns: Columns) -> Iterator[Row]:
     settings = recipe.pipeline.text
     clean = make_cleaner(settings, recipe.text_steps())
+    further = FurtherTexts(columns, settings, clean)
     for row in rows:
         row.language = row.language or settings.language
         warnings: list[str] = []
         if row.raw_text is not None:
             row.text, warnings = clean_text_of(row, clean, row.language)
-        elif settings.use_transcripts:
+        elif settings.use_transcripts and not any(row.has(raw_name(name)) for name in further.columns):
             warnings = ["no_transcript"]
-        row.warnings = sorted(row.warnings + warnings)
+        row.warnings = row.warnings + warnings
+        further.add_to(row)
+        row.warnings.sort()
         yield row
 
 

@@ -9,10 +9,10 @@ from dataprep.text.languages import has_rules
 _ALSO = "cantonese frisian greek jw luganda mandarin māori occitan sh sorani x".split()
 
 
-def check_language(name: str) -> None:
+def check_language(name: str, key: str = "text.language") -> None:
     if not _is_language(name):
         raise UsageError(
-            f"text.language cannot be {name!r}, which names no language. Give an ISO 639 code such as de, yue or "
+            f"{key} cannot be {name!r}, which names no language. Give an ISO 639 code such as de, yue or "
             "pt-BR, or an English name such as German. For a language without a code, write x- before a name."
         )
 

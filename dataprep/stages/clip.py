@@ -18,7 +18,7 @@ from dataprep.dataset.columns import Columns
 from dataprep.dataset.manifest import STORED_FIELDS, Row, speaking_rate
 from dataprep.errors import DataprepError
 from dataprep.settings.load import Recipe
-from dataprep.stages.texts import Cleaner, clean_text_of, make_cleaner
+from dataprep.stages.texts import Cleaner, FurtherTexts, clean_text_of, make_cleaner
 
 # The samples decide these, so a pass that reads them depends on nothing more.
 OF_THE_SAMPLES = frozenset(("checksum", "duration", "num_samples", "sample_rate", "channels"))
@@ -46,6 +46,9 @@ class ClipReader:
         if name in ("text", "chars_per_second") and row.text is None and row.raw_text is not None:
             text, _ = clean_text_of(row, self._clean, self.value(row, "language"))
             return text if name == "text" else speaking_rate(text, row.duration)
+        if name in self.columns and self.columns[name].text == "normalized":
+            texts = FurtherTexts(self.columns, self._recipe.pipeline.text, self._clean)
+            return texts.clean(row, name, self.value(row, "language"))[0]
         return row.get(name)
 
     def identities(self, row: Row, names: Iterable[str]) -> list[Any]:

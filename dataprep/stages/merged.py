@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from dataprep.audio.measure import MEASURES
 from dataprep.corpus.records import Earlier
-from dataprep.dataset.columns import OF_OLDER_FORMATS, Columns
+from dataprep.dataset.columns import OF_OLDER_FORMATS, Columns, raw_name
 from dataprep.dataset.manifest import Row
 from dataprep.stages.items import Item
 
@@ -46,7 +46,7 @@ def carry_columns(row: Row, old: Row, columns: Columns) -> None:
 def restore_merged_texts(rows: Iterable[Row], items: Iterable[Item]) -> Iterator[Row]:
     """A publishing step. The texts were cleaned starting from the parts' finished ones, so raw_text is put back."""
     merged = {
-        clip.id: (clip.text, item.recording.earlier)
+        clip.id: (clip, item.recording.earlier)
         for item in items
         if item.recording.earlier
         for clip in item.recording.clips
@@ -54,10 +54,14 @@ def restore_merged_texts(rows: Iterable[Row], items: Iterable[Item]) -> Iterator
     }
     for row in rows:
         if row.id in merged:
-            given_text, earlier = merged[row.id]
+            given, earlier = merged[row.id]
             row.warnings = sorted(set(row.warnings))
-            if row.raw_text is not None and row.raw_text == given_text:  # else it was corrected since
-                row.raw_text = earlier.row.raw_text or given_text
+            if row.raw_text is not None and row.raw_text == given.text:  # else it was corrected since
+                row.raw_text = earlier.row.raw_text or given.text
                 if earlier.text_is_final:
                     row.text = earlier.row.text
+            for name in given.texts or ():
+                row.set(raw_name(name), earlier.row.get(raw_name(name)))
+                if earlier.text_is_final:
+                    row.set(name, earlier.row.get(name))
         yield row

@@ -77,12 +77,12 @@ class Overview(msgspec.Struct, frozen=True):
     has_turns: bool = False  # some recordings are quick to read only in the order of their archive, and are in it
     id: str = ""  # no two plans have the same
     passes: list[Declaration] = []
-    columns: Columns = {}  # those that the passes add, here or in the datasets that are merged
+    columns: Columns = {}  # those that the passes and layouts add, here or in the datasets that are merged
 
     def carried_columns(self) -> Columns:
-        """Those that come from the merged datasets alone."""
+        """Those that come from the merged datasets alone. Further texts come with the planned clips."""
         own = {name for declared in self.passes for name in declared.columns}
-        return {name: column for name, column in self.columns.items() if name not in own}
+        return {name: column for name, column in self.columns.items() if name not in own and not column.text}
 
     @property
     def is_packed(self) -> bool:

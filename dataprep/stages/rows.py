@@ -3,6 +3,7 @@
 import msgspec
 
 from dataprep.corpus.records import PlannedClip, Recording
+from dataprep.dataset.columns import raw_name
 from dataprep.dataset.manifest import Rejection, Row
 from dataprep.stages.items import Item
 from dataprep.stages.merged import restore_origin
@@ -67,6 +68,7 @@ def _make_row(clip: PlannedClip, piece: Piece, outcome: Outcome, recording: Reco
         clipped_share=piece.clipped_share,
         checksum=piece.checksum,
         extra=dict(clip.extra or {}),
+        columns={raw_name(name): text for name, text in clip.texts.items()} if clip.texts else msgspec.UNSET,
         label=msgspec.UNSET if clip.label is None else clip.label,
         source_channel=msgspec.UNSET if channel is None else channel,
         loudness=piece.measures.get("loudness", msgspec.UNSET),

@@ -1,8 +1,11 @@
-"""Apply a pipeline's text settings to one transcript."""
+"""Apply a pipeline's text settings to one transcript, and to a clip's further texts."""
 
 import re
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace as with_changes
+
+from dataprep.dataset.columns import Columns, further_texts, raw_name
 from dataprep.dataset.manifest import Row
 from dataprep.errors import DataprepError
 from dataprep.settings.schema import TextSettings
@@ -37,8 +40,47 @@ def make_cleaner(settings: TextSettings, steps: Sequence[Callable[[str], str]] =
 
 def clean_text_of(row: Row, clean: Cleaner, language: str | None) -> tuple[str, list[str]]:
     """Clean a row's `raw_text`. A fault in a user's step is reported with the recording that showed it."""
+    return _cleaned(row.raw_text or "", row, clean, language)
+
+
+class FurtherTexts:
+    """Cleans each in its own language."""
+
+    def __init__(self, columns: Columns, settings: TextSettings, clean: Cleaner) -> None:
+        self.columns = further_texts(columns)
+        self._clean = clean
+        # Replacements and steps are written for the transcripts' language.
+        self._clean_foreign = make_cleaner(with_changes(settings, replace={}))
+
+    def clean(self, row: Row, name: str, language: str | None) -> tuple[str | list[str] | None, list[str]]:
+        """Also gives any warnings. `language` is the clip's."""
+        if (raw := _raw(row, name)) is None:
+            return None, []
+        own = self.columns[name].language
+        clean = self._clean_foreign if own else self._clean
+        results = [_cleaned(text, row, clean, own or language) for text in ([raw] if isinstance(raw, str) else raw)]
+        texts = [text for text, _ in results]
+        warnings = [code for _, codes in results for code in codes if code != "empty_text"]
+        return texts[0] if isinstance(raw, str) else texts, warnings
+
+    def add_to(self, row: Row) -> None:
+        """A clip that lacks one gets null, as for its transcript."""
+        for name in self.columns:
+            raw = _raw(row, name)
+            text, warnings = self.clean(row, name, row.language)
+            row.unset(raw_name(name))  # so that all rows have their fields in one order
+            row.set(name, text)
+            row.set(raw_name(name), raw)
+            row.warnings += set(warnings).difference(row.warnings)
+
+
+def _raw(row: Row, name: str) -> str | list[str] | None:
+    return (row.columns or {}).get(raw_name(name))
+
+
+def _cleaned(text: str, row: Row, clean: Cleaner, language: str | None) -> tuple[str, list[str]]:
     try:
-        return clean(row.raw_text or "", language)
+        return clean(text, language)
     except StepError as error:
         raise DataprepError(f"on the text of {row.source}, {error}. Correct the step and run again.") from None
 

@@ -154,7 +154,8 @@ class FileReader:
             roles = [role for role in _DESCRIBED_ROLES if role in layout.fields]
             how = f"{layout.name}, columns " if layout.name else "columns "
             how += ", ".join(f"{role}={layout.fields[role]}" for role in roles)
-            how += "" if {"text", "text_file"} & set(roles) else "; no text column"
+            how += f"; texts {', '.join(layout.texts)}" if layout.texts else ""
+            how += "" if layout.texts or {"text", "text_file"} & set(roles) else "; no text column"
         else:
             return layout.format if names_audio else f".{self.file.extension} with the audio's name"
         if isinstance(layout.units_per_second, float) and layout.units_per_second != 1 and not layout.name:
@@ -176,8 +177,8 @@ class FileReader:
         if match:
             detail = f"{key} in {name} fits {some(match.files)}; give its folder too, or see `dataprep layout DATA`"
             self.context.findings.reject(key, "ambiguous_audio", detail, id=clip.id)
-        elif "text" in (self.layout.fields or ["text"]):
-            detail = f"{name} names {key}, which is not there or not readable; its text is {clip.text!r}"
+        elif self.layout.texts or "text" in (self.layout.fields or ["text"]):
+            detail = f"{name} names {key}, which is not there or not readable; its text is {clip.text or clip.texts!r}"
             self.context.reject_missing(
                 key, key, self.file.folder, named_by=f"a row of {name}", detail=detail, id=clip.id
             )

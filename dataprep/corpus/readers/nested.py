@@ -58,6 +58,18 @@ def flat(record: Record) -> Record:
     return columns
 
 
+def unflat(record: Record) -> Record:
+    """As it was before it was made flat."""
+    nested: dict[str, Any] = {}
+    for name, value in record.items():
+        *outer, last = name.split(".")
+        inner = nested
+        for key in outer:
+            inner = inner.setdefault(key, {}) if isinstance(inner.get(key, {}), dict) else {}
+        inner[last] = value
+    return nested
+
+
 def json_document(file: CorpusFile, layout: Layout | None = None) -> Any:
     """The file's one value, or None if it has a value on each line."""
     if "json" not in file.parsed:

@@ -14,7 +14,8 @@ from dataprep.corpus.layout import ROLES, TIMES, Layout, check_names, listed
 from dataprep.corpus.paths import has_audio_extension, without_audio_extension
 from dataprep.corpus.pattern import BRACES, filled
 from dataprep.corpus.readers.columns import NamedRows
-from dataprep.corpus.readers.nested import Broken, Record, as_text, search
+from dataprep.corpus.readers.nested import Broken, Record, as_text, search, unflat
+from dataprep.corpus.readers.texts import TextColumns
 from dataprep.corpus.records import PlannedClip, Word
 from dataprep.corpus.text.evidence import SILENCES
 from dataprep.corpus.times import parse_seconds
@@ -53,7 +54,8 @@ class RowReader:
             if layout.format == "json" and rows.keys is None and not key.isidentifier():
                 with suppress(ValueError):
                     self._paths[role] = search(key)
-        self._used = {key for role, key in self._fields.items() if role not in _KEPT_IN_EXTRA}
+        self._texts = TextColumns(layout, rows)
+        self._used = {key for role, key in self._fields.items() if role not in _KEPT_IN_EXTRA} | self._texts.used
         self._from_path = from_path
         self._fixed = {role: value for role, value in from_path.items() if role in ROLES}
         self._constants = {role: value for role, value in layout.values.items() if "{" not in value}
@@ -89,8 +91,8 @@ class RowReader:
 
     def problem(self, has_read_some: bool) -> str | None:
         """After all the rows: a sign that the layout is not that of the file."""
-        if self._unseen and self._columns:
-            wanted = self._fields[min(self._unseen)]
+        if (self._unseen or self._texts.unseen) and self._columns:
+            wanted = self._fields[min(self._unseen)] if self._unseen else min(self._texts.unseen)
             return f"No record of {self._file.name} has {wanted!r}. {suggestion(wanted, self._columns).rstrip('.')}"
         is_empty = self._layout.records and not has_read_some and not self.faults
         return f"Its `records` find nothing in {self._file.name}" if is_empty else None
@@ -102,7 +104,7 @@ class RowReader:
             others = check_names(self._layout, list(map(str, self._names)))
         except ValueError as error:
             raise UsageError(f"in the rows of {reader}, {error}") from None
-        if others and not {"text", "text_file"} & {*self._names, *self._layout.values}:
+        if others and not self._layout.texts and not {"text", "text_file"} & {*self._names, *self._layout.values}:
             self._file.context.findings.note(
                 f"The rows of {reader} have no `text`. No field is called {some(sorted(others))}; see docs/layouts.md."
             )
@@ -129,9 +131,10 @@ class RowReader:
         text_of = str if self._has_strings else as_text
         values = {role: text_of(record[key]).strip() for role, key in self._fields.items() if key in record}
         for role, path in self._paths.items():
-            if role not in values and (found := path(_nested(record))) is not None:
+            if role not in values and (found := path(unflat(record))) is not None:
                 values[role] = as_text(found).strip()
-        if self._unseen:
+        texts = self._texts.of(record) if layout.texts else None
+        if self._unseen or self._texts.unseen:
             self._unseen -= values.keys()
             self._columns = list(record)
         if self._names_its_fields and not self._names.issuperset(record):
@@ -150,7 +153,7 @@ class RowReader:
             return None
         if "end" in values and "start" not in self._fields and "start" not in values:
             values["start"], self._last_end = self._last_end, values["end"]
-        is_silence = "silences" in layout.remove and (not text or text.lower() in SILENCES)
+        is_silence = "silences" in layout.remove and not texts and (not text or text.lower() in SILENCES)
         if is_silence and parse_seconds(values.get("start", "0")) is not None:
             return None
         id = without_audio_extension(values["id"]) if values.get("id") else self._id_from_key(key, values)
@@ -162,6 +165,7 @@ class RowReader:
             return None
         speaker = values.get("speaker", "")
         channel = values.get("channel")
+        is_ascii = text.isascii() and (not texts or str(texts).isascii())
         clip = PlannedClip(
             id=id,
             start=start,
@@ -170,11 +174,12 @@ class RowReader:
             speaker=None if speaker in _UNKNOWN_SPEAKERS else speaker,
             split=values.get("split", "").lower() or None,
             language=values.get("language") or None,
-            warnings=("encoding_guessed",) if not text.isascii() and self._file.guessed_encoding(layout) else (),
+            warnings=("encoding_guessed",) if not is_ascii and self._file.guessed_encoding(layout) else (),
             extra=self._extra(record, values, text, text_of) or None,
             channel=channel_number(channel, layout.first_channel) if channel else None,
             label=values.get("label") or None,
             clock=layout.clock,
+            texts=texts or None,
         )
         return Said(key, clip, values.get("tier", ""), values.get("text_file", ""), values.get("withdrawn", ""))
 
@@ -271,15 +276,3 @@ class _Cells:
 
     def __getitem__(self, name: str) -> str:
         return as_text(self._record[self._rows.key(name) or ""]).strip()
-
-
-def _nested(record: Record) -> Record:
-    """As it was before it was made flat."""
-    nested: dict[str, Any] = {}
-    for name, value in record.items():
-        *outer, last = name.split(".")
-        inner = nested
-        for key in outer:
-            inner = inner.setdefault(key, {}) if isinstance(inner.get(key, {}), dict) else {}
-        inner[last] = value
-    return nested

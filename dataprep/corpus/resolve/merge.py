@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dataprep.corpus.records import Claim, PlannedClip, Remarks, Trust
+from dataprep.corpus.resolve.texts import gathered_texts, has_text_in_a_list
 from dataprep.corpus.resolve.turns import Turns
 from dataprep.corpus.splits import COMMON_VOICE_LEFTOVERS
 from dataprep.corpus.text.evidence import unspaced_letters
@@ -14,6 +15,10 @@ from dataprep.text.normalize import normalize_text
 
 _NO_CHANNEL = -1
 _WEAK_SPLITS = (None, *COMMON_VOICE_LEFTOVERS)
+_ADVICE_ON_REPEATS = (
+    "A table gives some clips several texts. To keep them all, as captions, save what `dataprep layout DATA` prints, "
+    'add the line texts.captions = { column = "THEIR COLUMN", list = true }, and pass the file to --layout.'
+)
 _standing_and_content = attrgetter("trust", "distance", "channel", "doubt", "clip.text", "clip.start", "clip.channel")
 
 
@@ -56,6 +61,9 @@ def settle(
     for origin, others in displaced.items():
         if others[0].trust == Trust.WORDS or (others[0].trust == Trust.TURNS and all(clip.speaker for clip in clips)):
             remarks.unused[origin] += 1
+        if any(claim.clip.texts for claim in others):
+            detail = f"the further texts of {origin} were left out, since the clips are those of {best.origin}"
+            remarks.reject(audio, "conflicting_transcript", detail)
         _report_displaced(audio, others, best, clips, remarks, language)
         clips = _with_facts_from(clips, [claim.clip for claim in others])
     by_channel: dict[int | None, list[PlannedClip]] = {}
@@ -209,12 +217,12 @@ def _merge(audio: str, claims: list[Claim], remarks: Remarks) -> PlannedClip:
         return _flagged(best, remarks)
     if best.clip.text is None or best.doubt:
         best = min(claims, key=lambda claim: (claim.clip.text is None, claim.doubt is not None))
-    clip = _flagged(best, remarks)
+    clip = replace(_flagged(best, remarks), texts=gathered_texts(audio, claims, remarks))
     for claim in claims:
         if claim is best:
             continue
         other = claim.clip
-        if clip.text and other.text and not _same_words(clip.text, other.text):
+        if clip.text and other.text and not _same_words(clip.text, other.text) and not has_text_in_a_list(claim):
             if claim.doubt and claim.trust != Trust.GUESS:
                 remarks.doubt(claim.origin, claim.doubt, other.text, kept=False)
             elif claim.trust == Trust.GUESS and (best.trust != Trust.GUESS or claim.doubt):
@@ -223,6 +231,8 @@ def _merge(audio: str, claims: list[Claim], remarks: Remarks) -> PlannedClip:
                 detail = f"{claim.origin} has {other.text!r}, but {clip.text!r} from {best.origin} was used"
                 remarks.reject(audio, "conflicting_transcript", detail, id=other.id)
                 clip = replace(clip, warnings=tuple(sorted({*clip.warnings, "conflicting_transcripts"})))
+                if claim.origin == best.origin and claim.trust in (Trust.NAMED, Trust.TABLE):
+                    remarks.note(_ADVICE_ON_REPEATS)
         if clip.split != other.split and clip.split not in _WEAK_SPLITS and other.split not in _WEAK_SPLITS:
             remarks.note(
                 f"{best.origin} and {claim.origin} put the same clips in different splits; the first was followed."

@@ -38,7 +38,7 @@ def with_turns_applied(claims: list[Claim], has_speaker: bool, remarks: Remarks)
         return claims
     others = [claim for claim in claims if claim.trust != Trust.TURNS]
     whole = (claim.clip for claim in others if claim.clip.start is None)
-    if has_speaker or any(clip.text or clip.speaker or clip.label for clip in whole):
+    if has_speaker or any(clip.text or clip.texts or clip.speaker or clip.label for clip in whole):
         remarks.unused.update({claim.origin for claim in turns})
         return others
     by_time = Turns(claim.clip for claim in turns)

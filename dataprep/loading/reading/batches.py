@@ -61,7 +61,7 @@ class Batches(Dataset[Item]):
     augmenter: Augmenter
     transform: Callable[[Tensor], Tensor] | None
     features: Features | None
-    tokenizer: Tokenizer | None
+    tokenizers: list[Tokenizer]
     processor: Processor | None
     fields: BatchFields
     grid: FrameGrid
@@ -84,7 +84,7 @@ class Batches(Dataset[Item]):
     @property
     def runs_users_code(self) -> bool:
         """Such code may draw from the global random generators."""
-        own_tokenizer = self.tokenizer is not None and self.tokenizer.is_users_code
+        own_tokenizer = any(tokenizer.is_users_code for tokenizer in self.tokenizers)
         own_features = not isinstance(self.features, STFT | LogMel | None)
         return bool(self.transform or self.collate_fn or self.processor or own_tokenizer or own_features)
 
@@ -248,5 +248,5 @@ class Batches(Dataset[Item]):
                 features = self.augmenter.mask_features(features, frames, seeds)
             batch["features"] = features
             batch["feature_lengths"] = frames
-        if self.tokenizer:
-            batch |= self.tokenizer.tokens(batch, seeds)
+        for tokenizer in self.tokenizers:
+            batch |= tokenizer.tokens(batch, seeds)

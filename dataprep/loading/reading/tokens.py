@@ -8,21 +8,29 @@ from typing import Any
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
+from dataprep.conditions.rows import field_of
 from dataprep.errors import UsageError
 from dataprep.loading.collate import Batch
 from dataprep.loading.dataset import AudioDataset
 from dataprep.loading.processors.whisper import WhisperText
 from dataprep.loading.seeds import seed_for, seed_global_generators
-from dataprep.loading.vocabulary import Vocabulary
+from dataprep.loading.vocabulary import Vocabulary, texts_in
 
 _TEXTS_TO_TRY = 50
+_NO_IDS = torch.empty(0, dtype=torch.long)
 
 
 class Tokenizer:
     """Wraps a Vocabulary, a function, or a tokenizer of sentencepiece, transformers or tokenizers."""
 
     def __init__(
-        self, tokenizer: Any, pad_token_id: int | None, *, whisper: WhisperText | None = None, in_capitals: bool = False
+        self,
+        tokenizer: Any,
+        pad_token_id: int | None,
+        *,
+        field: str = "text",
+        whisper: WhisperText | None = None,
+        in_capitals: bool = False,
     ) -> None:
         tokenizer = unwrapped(tokenizer)
         if isinstance(tokenizer, str | bytes) or not (callable(tokenizer) or hasattr(tokenizer, "encode")):
@@ -31,28 +39,33 @@ class Tokenizer:
                 "Hugging Face tokenizer, or a function from text to ids."
             )
         _report_unseeded_dropout(tokenizer)
-        if whisper is None and is_whisper(tokenizer) and tokenizer.language is None:
+        if whisper is None and field == "text" and is_whisper(tokenizer) and tokenizer.language is None:
             whisper = WhisperText(tokenizer)
         self._tokenizer = tokenizer
+        self._field = field
         self._whisper = whisper
         self._in_capitals = in_capitals
         self._pad_id = _own_pad_id(tokenizer) if pad_token_id is None else pad_token_id
         self.is_users_code = type(tokenizer) is not Vocabulary
 
     def tokens(self, batch: Batch, seeds: list[int]) -> dict[str, torch.Tensor]:
+        field = self._field
         tokens = []
-        for clip, text, language, seed in zip(batch["id"], batch["text"], batch["language"], seeds, strict=True):
-            if text is None:
+        for clip, value, language, seed in zip(batch["id"], batch[field], batch["language"], seeds, strict=True):
+            if value is None:
                 raise UsageError(
-                    f'{clip} has no text to tokenize. Leave such clips out with query="text is not missing".'
+                    f'{clip} has no {field} to tokenize. Leave such clips out with query="{field} is not missing".'
                 )
             if self.is_users_code:
-                _seed(seed_for(seed, "tokens"))
-            tokens.append(self.encode(text, language))
-        return {
-            "tokens": pad_sequence(tokens, batch_first=True, padding_value=self._pad_id),
-            "token_lengths": torch.tensor([len(ids) for ids in tokens]),
-        }
+                _seed(seed_for(seed, token_names(field)[0]))
+            tokens.append([self.encode(text, language) for text in texts_in(value, field)])
+        most = max(1, *map(len, tokens))
+        texts = [ids for own in tokens for ids in own + [_NO_IDS] * (most - len(own))]
+        padded = pad_sequence(texts, batch_first=True, padding_value=self._pad_id)
+        lengths = torch.tensor([len(ids) for ids in texts])
+        if any(isinstance(value, list) for value in batch[field]):
+            padded, lengths = padded.view(len(tokens), most, padded.shape[1]), lengths.view(len(tokens), most)
+        return dict(zip(token_names(field), (padded, lengths), strict=True))
 
     def check(self, dataset: AudioDataset) -> None:
         if self._whisper:
@@ -66,12 +79,13 @@ class Tokenizer:
         if unknown_id is None:
             return
         rows = [dataset._row(position) for position in range(min(len(dataset), _TEXTS_TO_TRY))]
-        texts = [row["text"] for row in rows if row.get("text")]
+        texts = [text for row in rows for text in texts_in(field_of(row, self._field), self._field) if text]
         ids = [token for text in texts for token in self.encode(text).tolist()]
         if ids.count(unknown_id) > len(ids) / 2:
             warnings.warn(
-                f"Most of the text in {dataset._folder}, such as {texts[0]!r}, becomes the tokenizer's unknown token. "
-                "If it expects another case, pass a function such as `lambda text: tokenizer(text.upper())`.",
+                f"Most of the {self._field} in {dataset._folder}, such as {texts[0]!r}, becomes the "
+                "tokenizer's unknown token. If it expects another case, pass a function such as "
+                "`lambda text: tokenizer(text.upper())`.",
                 stacklevel=4,
             )
 
@@ -86,6 +100,17 @@ class Tokenizer:
             return torch.as_tensor(ids, dtype=torch.long)
         except (TypeError, ValueError) as error:
             raise UsageError(f"the tokenizer turned {text!r} into {ids!r}. It must return a list of ids.") from error
+
+
+def by_field(tokenizer: Any) -> dict[str, Any]:
+    """make_loader takes one for `text`, or a dict with one for each text."""
+    return tokenizer if isinstance(tokenizer, dict) else {} if tokenizer is None else {"text": tokenizer}
+
+
+def token_names(field: str) -> tuple[str, str]:
+    """What a batch calls a text's ids and their lengths."""
+    prefix = "" if field == "text" else f"{field}_"
+    return f"{prefix}tokens", f"{prefix}token_lengths"
 
 
 def unwrapped(tokenizer: Any) -> Any:

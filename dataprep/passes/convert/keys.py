@@ -51,5 +51,5 @@ def _span_values(clip: PlannedClip, pipeline: Pipeline) -> tuple[object, ...]:
 
 
 def is_cut(clip: PlannedClip, pipeline: Pipeline) -> bool:
-    """A clip is never cut away from its transcript."""
-    return pipeline.cut.is_in_conversion and clip.text is None
+    """A clip is never cut away from its texts."""
+    return pipeline.cut.is_in_conversion and clip.text is None and not clip.texts

@@ -29,6 +29,8 @@ def audio_identity(recording: Recording, pipeline: Pipeline) -> list[Any]:
 def part_of(clip: PlannedClip, number: int, *, start: float, end: float, text: str | None = None) -> PlannedClip:
     """Its times count from the start of the recording, on the clock of the clip's own times if it has any."""
     clock = "samples" if clip.start is None else clip.clock
+    if clip.texts:
+        clip = replace(clip.warned("texts_lost"), texts=None)
     return replace(clip, id=f"{clip.id}_{number:05d}", start=start, end=end, text=text, clock=clock)
 
 

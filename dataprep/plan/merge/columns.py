@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataprep.dataset.columns import Column, Columns
 from dataprep.errors import UsageError
 from dataprep.plan.merge.notes import Part
+from dataprep.text.languages import parse_language
 from dataprep.wording import some
 
 
@@ -12,7 +13,7 @@ def merged_columns(parts: list[Part], own: Columns) -> Columns:
     """Those that this pipeline's `own` passes make anew are left out."""
     firsts: dict[str, Part] = {}
     for part in parts:
-        for name in (name for name in part.columns if name not in own):
+        for name in (name for name in part.columns if name not in own or part.columns[name].text):
             first = firsts.setdefault(name, part)
             kinds = [_kind(one.columns[name]) for one in (first, part)]
             if kinds[0] != kinds[1]:
@@ -24,6 +25,9 @@ def merged_columns(parts: list[Part], own: Columns) -> Columns:
 
 
 def _kind(column: Column) -> str:
+    if column.text:
+        language = parse_language(column.language).code or "the clip's language"
+        return f"{'a text' if column.type == 'str' else 'a list of texts'} in {language}"
     return f"an array of {column.per_second:g} frames a second" if column.per_second else column.type
 
 

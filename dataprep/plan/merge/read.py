@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from dataprep.corpus.discover import exclusion_test
 from dataprep.corpus.paths import folder_of, folders_upward
 from dataprep.corpus.read import Corpus
-from dataprep.corpus.records import Earlier, PlannedClip, Recording
+from dataprep.corpus.records import Earlier, PlannedClip, Recording, Texts
 from dataprep.dataset.arrays import arrays_of
 from dataprep.dataset.clips import AUDIO_FOLDER
-from dataprep.dataset.columns import HEARD_SPEAKER, Columns, added_columns
+from dataprep.dataset.columns import HEARD_SPEAKER, Columns, added_columns, further_texts, raw_name
 from dataprep.dataset.manifest import Rejection, Row, find_manifest, read_description
 from dataprep.dataset.published import manifest_problem
 from dataprep.dataset.rejections import Rejections
@@ -144,7 +144,7 @@ def _read_part(source: Source, folder: str, pipeline: Pipeline, corpus: Corpus) 
             was_cut=part.comparison.was_cut,
             text_is_final=part.comparison.text_is_final,
         )
-        clip = _clip(row, prefix, text=_starting_text(row, part.comparison, pipeline))
+        clip = _clip(row, prefix, text=_starting_text(row, part.comparison, pipeline), texts=_starting_texts(row, part))
         recording = Recording(file, None, (clip,), earlier=earlier)
         corpus.recordings.append(recording)
         part.add(row, recording, pipeline)
@@ -159,11 +159,17 @@ def _starting_text(row: Row, comparison: Comparison, pipeline: Pipeline) -> str 
     return row.text
 
 
-def _clip(row: Row, prefix: str, *, text: str | None) -> PlannedClip:
+def _starting_texts(row: Row, part: Part) -> Texts:
+    starts = {name: raw_name(name) if part.comparison.needs_raw_text else name for name in further_texts(part.columns)}
+    return {name: row.get(start) for name, start in starts.items() if row.get(start) is not None}
+
+
+def _clip(row: Row, prefix: str, *, text: str | None, texts: Texts) -> PlannedClip:
     """The part's name goes before the id and the speaker, since another part may use the same ones."""
     return PlannedClip(
         id=prefix + row.id,
         text=text,
+        texts=texts or None,
         speaker=None if row.speaker is None else _speaker(row.speaker, prefix),
         split=row.split,
         language=row.language,
