@@ -78,8 +78,9 @@ class ClipReader:
         """For a model that hears a clip of any length a slice at a time. A long one waits on disk."""
         if self.store.checksum(row.place) != row.checksum:
             raise self._damaged(row)
+        rate = self.rate if row.duration * (self.rate or 0) >= 1 else None  # or no sample would be left
         with self.store.open(row.place) as file:
-            return read_audio(file, ReadOptions(rate=self.rate, scratch=scratch))
+            return read_audio(file, ReadOptions(rate=rate, scratch=scratch))
 
     def _damaged(self, row: Row) -> DamagedClip:
         kind = "pack" if row.place.is_packed else "clip"

@@ -28,10 +28,11 @@ class Embed(Pass):
         ),
     }
     sample_rate = RATE
+    cache_version: int | str = VERSION
 
     def __init__(self, model: str = RESEMBLYZER) -> None:
         self._model = fetch_voice_model(model)
-        self.cache_version = f"{VERSION} {self._model.revision}"
+        self.cache_version = f"{self.cache_version} {self._model.revision}"
 
     def run(self, clips: list[Clip]) -> list[dict[str, Any]]:
         return [self._hear(clip) for clip in clips]

@@ -44,13 +44,14 @@ class Identify(CorpusPass):
         ),
     }
     needs = (SPEAKER_EMBEDDING, "speaker", "speaker_origin")
+    cache_version: int | str = 1
 
     def __init__(self, least_likeness: float, model: str = RESEMBLYZER, voices: str | None = None) -> None:
         self._least_likeness = least_likeness
         self._model = fetch_voice_model(model)
         self._samples = sample_files(voices) if voices else {}
         contents = [(name, xxhash.xxh3_64_hexdigest(file.read_bytes())) for file, name in self._samples.items()]
-        self.cache_version = f"1 {contents}"
+        self.cache_version = f"{self.cache_version} {contents}"
 
     def run(self, clips: Collection[Clip]) -> Iterator[dict[str, Any]]:
         found = {}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import dataprep
-from tests.helpers import build, by_id, cli, contents, noise, reasons, rows, sndfile_bytes
+from tests.helpers import build, by_id, cli, contents, reasons, rows, sndfile_bytes
 
 pytestmark = pytest.mark.xdist_group("speakers")
 
@@ -84,8 +84,9 @@ def test_a_clip_with_text_stays_whole_and_is_warned_of(data, out, talk, said):
 
 
 def test_sounds_without_a_voice_get_no_speaker(data, out):
-    files = {"beep.wav": 440, "hush.wav": np.zeros(8000), "click.wav": noise(0.002), "long.wav": np.zeros(64000)}
-    summary = prepare(build(data, files), out, cut__max_seconds=3)
+    click = sndfile_bytes(np.ones(1) / 2, 48000)  # nothing would be left of it at the models' rate
+    files = {"beep.wav": 440, "hush.wav": np.zeros(8000), "click.wav": click, "long.wav": np.zeros(64000)}
+    summary = prepare(build(data, files), out, cut__max_seconds=3, audio__sample_rate="keep")
     assert {row["id"]: row["speaker"] for row in rows(out)} == dict.fromkeys(["beep", "click", "hush"])
     assert reasons(out) == {"long": "no_speech"}
     assert "No voice was heard in 3 clips" in str(summary)
