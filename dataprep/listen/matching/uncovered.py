@@ -5,6 +5,7 @@ nothing, since most transcripts leave them out.
 """
 
 import re
+from copy import deepcopy
 
 import numpy as np
 
@@ -25,7 +26,7 @@ _REPEAT = re.compile(rf"(.{{2,{MOST_RESTARTED}}})\1", re.DOTALL)
 
 def weigh_uncovered(placement: WordPlacement, words: list[Word], frames: Frames, alphabet: Alphabet) -> WordPlacement:
     """The same placement, with its words within their own sounds and new costs for the letters between them."""
-    weighed = WordPlacement(*(array.copy() for array in placement))
+    weighed = deepcopy(placement)
     _shorten_words(weighed, words, frames)
     _weigh_strays(weighed, frames, alphabet)
     _forgive_restarts(weighed, words, frames)
@@ -67,7 +68,7 @@ def _forgive_restarts(placement: WordPlacement, words: list[Word], frames: Frame
             continue
         letters = at[repeat.start() : repeat.end()]
         costs = placement.stray[letters[0] : letters[-1] + 1]
-        in_words = len(repeat[1]) - np.count_nonzero(placement.stray[letters])
+        in_words = len(repeat[1]) - int(np.count_nonzero(placement.stray[letters]))
         inside = np.flatnonzero((placement.start <= letters[-1]) & (placement.stop > letters[0]))
         if len(inside):  # or else it is other speech, which happens to repeat itself
             np.minimum(costs, _NOTHING, out=costs)
