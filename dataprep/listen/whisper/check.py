@@ -26,7 +26,6 @@ _UNIT = 3.5  # puts the limit where it is for a CTC model
 _TEXT_WEIGHT = 6.0  # the most log-odds that a text adds to its own language
 _FULL_SECONDS = 2.0  # Whisper is too sure of the language of a shorter clip
 _LANGUAGES_KEPT = 5
-_TOKENS_A_SECOND = 30
 _STEP = RATE // 5  # a long clip is cut in the quietest stretch of this length
 
 
@@ -96,7 +95,7 @@ class WhisperChecker:
         return {language_code(tokens.iso_code(code)) or code: value for value, code in odds}
 
     def _decode(self, samples: Samples, span: slice, code: str) -> Decoding:
-        most_tokens = min(self._tokens.most, 16 + _TOKENS_A_SECOND * (span.stop - span.start) // RATE)
+        most_tokens = self._tokens.most_for(span.stop - span.start)
         request = DecodingRequest(self._start(samples, span), code, most_tokens)
         return decode_started([request], self.network, self._tokens)[0]
 

@@ -14,7 +14,6 @@ from dataprep.listen.whisper.features import log_mel
 from dataprep.listen.whisper.tokens import Tokens
 
 _FRAME_SECONDS = 0.02
-_TOKENS_A_SECOND = 30  # enough for any script; it ends a loop in a short clip early
 
 
 class Whisper:
@@ -37,7 +36,7 @@ class Whisper:
     def write(self, pieces: list[tuple[Floats, str | None]]) -> list[Written]:
         requests = []
         for samples, language in pieces:
-            most_tokens = min(self._tokens.most, 16 + _TOKENS_A_SECOND * len(samples) // RATE)
+            most_tokens = self._tokens.most_for(len(samples))
             requests.append(
                 DecodingRequest(log_mel(samples, self._bands), self._tokens.code_for(language), most_tokens)
             )

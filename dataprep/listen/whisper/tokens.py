@@ -5,9 +5,10 @@ from typing import Any
 
 from dataprep.listen.languages import language_code, model_languages
 from dataprep.listen.models import read_json
-from dataprep.listen.records import Floats, Model
+from dataprep.listen.records import RATE, Floats, Model
 
 _MULTILINGUAL_TOKENS = 51865  # an English model has one fewer
+_TOKENS_A_SECOND = 30  # enough for any script
 _WHISPER_CODES = {"jv": "jw"}  # where they are not ISO's
 _ISO_CODES = {"jw": "jv"}
 
@@ -54,6 +55,10 @@ class Tokens:
 
     def likeliest_language(self, logits: Floats) -> str:
         return self.stored or max(self.languages, key=lambda code: logits[self.languages[code]])
+
+    def most_for(self, samples: int) -> int:
+        """The most tokens that so much speech can need, so that a loop in a short clip ends early."""
+        return int(min(self.most, 16 + _TOKENS_A_SECOND * samples // RATE))
 
     def prompt(self, language: str) -> list[int]:
         """What follows the start, to ask for a transcript without times."""
