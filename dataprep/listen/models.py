@@ -142,23 +142,23 @@ def _cached(name: str, kind: Kind, setting: str) -> Path | None:
     needs_card = read_json(folder, "config.json").get("model_type") != "whisper"
     if needs_card and try_to_load_from_cache(repository, "README.md", revision=folder.name) is None:
         with suppress(DataprepError):
-            _download_files(repository, folder.name, ["README.md"], setting)
+            download_files(repository, folder.name, ["README.md"], setting)
     return folder
 
 
 def _download(name: str, kind: Kind, setting: str) -> Path:
     repository, _, revision = name.partition("@")
-    folder = _download_files(repository, revision or None, _SMALL_FILES, setting)
+    folder = download_files(repository, revision or None, _SMALL_FILES, setting)
     _require_kind(folder, name, kind, setting)
     log.info("Downloading %s, which is needed only once.", name)
     # The weights come last, so a folder that has them is whole.
     for weights in _WEIGHTS:
         if not weight_files(folder):
-            _download_files(repository, folder.name, _parts(folder, weights), setting)
+            download_files(repository, folder.name, _parts(folder, weights), setting)
     return folder
 
 
-def _download_files(repository: str, revision: str | None, names: list[str], setting: str) -> Path:
+def download_files(repository: str, revision: str | None, names: list[str], setting: str) -> Path:
     from huggingface_hub import HfApi, snapshot_download
 
     try:

@@ -9,7 +9,7 @@ from typing import Any
 import xxhash
 
 from dataprep.errors import UsageError, install_hint
-from dataprep.listen.models import _download_files
+from dataprep.listen.models import download_files
 from dataprep.listen.records import Model
 from dataprep.wording import some
 
@@ -70,7 +70,7 @@ def _from_hub(name: str) -> Model:
         )
         files = files_in(folder)
     if not files:
-        folder = _download_files(repository, revision or None, patterns, _SETTING)
+        folder = download_files(repository, revision or None, patterns, _SETTING)
         files = files_in(folder)
     return Model(name, revision=folder.name, folder=str(_only_file(files, name)))
 
