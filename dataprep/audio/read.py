@@ -13,6 +13,7 @@ from dataprep.audio.decoding.channels import NotLfe, PhaseCheck, find_lfe, mix_t
 from dataprep.audio.decoding.clipping import Clipping
 from dataprep.audio.decoding.decode import decode
 from dataprep.audio.records import Attempt, BadAudio, Block, FastDecoderFailed, Fill, Slip, as_float, check_limits
+from dataprep.audio.tracks import channels_of
 
 # libsoxr's own switch for the size of its FFT blocks. The filter is the same, and up to a tenth faster.
 os.environ.setdefault("SOXR_MIN_DFT_SIZE", "12")
@@ -25,6 +26,8 @@ class ReadOptions:
     channel: int | None = None  # the one channel to use instead of all
     # What to make in the one pass: a channel's number for that channel alone, or None for what the lines above ask.
     tracks: tuple[int | None, ...] = (None,)
+    stored_tracks: int = 1  # how many lie side by side in the file, if it is a prepared clip
+    stored_track: int = 0  # the one of those that is read, as if it were the whole file
     keep_truncated: bool = False
     fill: Fill | None = None
     scratch: str | None = None  # the folder to which a long recording spills
@@ -123,6 +126,9 @@ def _read_once(
         if not len(block.frames):
             continue
         options.heartbeat()
+        if options.stored_tracks > 1:
+            own = channels_of(options.stored_track, tracks=options.stored_tracks, channels=block.frames.shape[1])
+            block = Block(block.frames[:, own].copy(), block.rate)
         source_rate = source_rate or block.rate
         source_channels = source_channels or block.frames.shape[1]
         for wanted, maker in list(makers.items()):

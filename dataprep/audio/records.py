@@ -29,6 +29,7 @@ class Audio:
         samples: float32, of shape (channels, time), with full scale at 1.
         rate: Samples a second.
         warnings: Codes to add to the clip's row in the manifest.
+        tracks: How many tracks share the channels, equally and in order. A step need not pass it on.
 
     Example:
         >>> def quieter(audio: Audio) -> Audio:
@@ -38,6 +39,7 @@ class Audio:
     samples: Floats
     rate: int
     warnings: tuple[str, ...] = ()
+    tracks: int = 1
 
 
 class Block(NamedTuple):

@@ -17,6 +17,10 @@ def _peak(audio: Audio) -> float:
     return max(float(audio.samples.max()), -float(audio.samples.min()))
 
 
+def _first_track(audio: Audio) -> Audio:
+    return Audio(audio.samples[: len(audio.samples) // audio.tracks], audio.rate)
+
+
 def _amplified(audio: Audio, gain: float) -> Audio:
     return replace(audio, samples=audio.samples * np.float32(gain))
 
@@ -31,7 +35,7 @@ def trim_silence(
 ) -> Audio:
     """Drop the edges that are `threshold_db` under the loudest 10 ms, all but `keep_seconds` of each."""
     size = audio.rate // 100
-    powers = frame_powers(audio.samples, size)
+    powers = frame_powers(_first_track(audio).samples, size)
     loud = np.flatnonzero(powers > powers.max(initial=0) * 10 ** (threshold_db / 10))
     if not len(loud):
         return audio
@@ -52,7 +56,7 @@ def normalize_peak(audio: Audio, peak_db: Decibels = -1.0) -> Audio:
 
 def normalize_loudness(audio: Audio, lufs: Decibels = -23.0, max_peak_db: Decibels = -1.0) -> Audio:
     """Bring the loudness to `lufs`, or as near as the peak allows: the clip is never limited or clipped."""
-    measured = loudness(audio)
+    measured = loudness(_first_track(audio))
     if measured is None:
         return audio
     wanted_db = lufs - measured

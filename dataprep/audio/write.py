@@ -12,7 +12,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from dataprep.audio.buffer import Excerpt
-from dataprep.audio.records import INT16_SCALE, BadAudio, Frames, full_scale
+from dataprep.audio.records import INT16_SCALE, BadAudio, Frames, as_float, full_scale
 
 WAV_HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")
 _INT16_MAX = 32767
@@ -78,6 +78,15 @@ def write_pcm16(file: BinaryIO, excerpt: Excerpt, *, format: str) -> Written:
         rms=math.sqrt(energy / max(excerpt.length * channels, 1)) / INT16_SCALE,
         gain=scale / INT16_SCALE,
     )
+
+
+def levels(excerpt: Excerpt) -> tuple[float, float]:
+    """The peak and the root mean square."""
+    peak = energy = 0.0
+    for frames in map(as_float, excerpt.blocks()):
+        peak = max(peak, _peak(frames))
+        energy += float(np.vdot(frames, frames))
+    return peak, math.sqrt(energy / max(excerpt.length * excerpt.buffer.channels, 1))
 
 
 def _peak(frames: Frames) -> float:

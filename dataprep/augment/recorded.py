@@ -40,6 +40,8 @@ class _Recordings:
             samples = self._dataset._read_floats(row, length=row["num_samples"])
         else:
             samples = self._read_window(row, random, length=math.ceil(length * own_rate / rate))
+        if tracks := row.get("tracks"):
+            samples = samples[: len(samples) // len(tracks)]
         if own_rate != rate:
             samples = resample(samples, from_rate=own_rate, to_rate=rate)
         return samples[:, :length]

@@ -52,6 +52,8 @@ class Gain(AudioAugmentation):
         >>> quieter = augment.Gain(db=-6)(audio)
     """
 
+    changes_all_tracks = True
+
     def __init__(self, db: Range = (-6, 6), *, p: float = 1.0) -> None:
         super().__init__(p)
         self.db = checked_range("db", db)

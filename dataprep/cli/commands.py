@@ -102,11 +102,13 @@ def prepare(arguments: Namespace) -> int:
 
 def layout(arguments: Namespace) -> int:
     from dataprep.corpus.printing import find_layout
+    from dataprep.plan.tracks import Tracks
     from dataprep.settings.load import load_recipe
     from dataprep.sources.source import check_data
 
     check_data(arguments.data)
-    _write(find_layout(arguments.data, load_recipe(arguments.pipeline, _typed_settings(arguments)).pipeline))
+    pipeline = load_recipe(arguments.pipeline, _typed_settings(arguments)).pipeline
+    _write(find_layout(arguments.data, pipeline, Tracks(pipeline.corpus.tracks).narrow))
     return 0
 
 

@@ -80,6 +80,7 @@ class Listing:
     rejections: list[Rejection] = field(default_factory=list)
     excluded: list[str] = field(default_factory=list)  # files, and folders with their closing slash
     datasets: list[str] = field(default_factory=list)  # the prepared ones that were passed over
+    stand_ins: dict[str, list[str]] = field(default_factory=dict)  # the first tracks, by the stem of another track
 
     def add_all(self, found: Iterable[Entry | Unreadable]) -> None:
         pieces = []

@@ -114,7 +114,7 @@ class AudioIndex:
 
     def beside(self, stem: str) -> list[str]:
         """The file with this path, or those with it and any audio extension."""
-        if exact := self._with_stem(stem):
+        if exact := self._with_stem(stem) or self.listing.stand_ins.get(stem):
             return exact
         folder = folder_of(stem)
         name = fold(name_of(stem) + ".wav")
@@ -133,12 +133,21 @@ class AudioIndex:
             nearby = within(self.files, stem + ".")
         return [file for file in nearby if without_audio_extension(file) == stem]
 
+    def _first_tracks(self, key: str, folder: str) -> list[str] | None:
+        """Where the key is the path of another track."""
+        stand_ins = self.listing.stand_ins
+        if not stand_ins:
+            return None
+        stem = without_audio_extension(key.removeprefix(f"{self.listing.source.root}/"))
+        paths = (posixpath.normpath(above + stem) for above in folders_upward(folder))
+        return next(filter(None, map(stand_ins.get, paths)), None)
+
     def knows(self, key: str, folder: str) -> bool:
         """Whether a cell might name audio. This is quick, and changes nothing."""
         key = key.strip().strip(" \t\"'")
         if len(key) > _LONGEST_PATH:
             return False
-        if folder + key in self.listing.audio or name_of(fold(key)) in self.by_name:
+        if folder + key in self.listing.audio or name_of(fold(key)) in self.by_name or self._first_tracks(key, folder):
             return True
         if "/" not in key:
             return False
@@ -153,6 +162,8 @@ class AudioIndex:
         if folder + key in audio:
             return Match((folder + key,))
         key = key.replace("\\", "/")
+        if firsts := self._first_tracks(key, folder):
+            return Match(firsts)
         if "/" not in key:
             files = self.by_name.get(fold(key))
             if len(files) == 1 and files[0].startswith(folder):  # the usual case

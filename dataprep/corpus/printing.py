@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +16,7 @@ from dataprep.corpus.context import CorpusFile
 from dataprep.corpus.detect.folders import path_layouts
 from dataprep.corpus.detect.known import known_by_extension
 from dataprep.corpus.detect.proposals import Proposal
+from dataprep.corpus.discover import Listing
 from dataprep.corpus.layout import SIDECARS, TIMES, Layout, listed
 from dataprep.corpus.paths import extension_of, folder_of, name_of, within
 from dataprep.corpus.pattern import PathPattern, literal
@@ -47,7 +48,7 @@ class _Group:
     paths: set[str] = field(default_factory=set)
 
 
-def find_layout(data: StrPath, pipeline: Pipeline) -> str:
+def find_layout(data: StrPath, pipeline: Pipeline, narrow: Callable[[Listing], None] = lambda listing: None) -> str:
     """As TOML. It never stops at an open question: the possible answers are there as comments."""
     groups: dict[bytes, _Group] = {}
 
@@ -55,7 +56,7 @@ def find_layout(data: StrPath, pipeline: Pipeline) -> str:
         groups.setdefault(msgspec.json.encode(proposal.layout), _Group(proposal)).paths.add(file.path)
 
     with closing(open_source(data)) as source:
-        visit = Visit(source, None, replace(pipeline, layout=[]))
+        visit = Visit(source, None, replace(pipeline, layout=[]), narrow=narrow)
         visit.on_proposal = remember
         visit.read_transcripts()
         listing, findings = visit.context.listing, visit.context.findings

@@ -54,10 +54,14 @@ def read_corpus(
     cache: Cache | None = None,
     jobs: int | None = None,
     folders: Sequence[str] = (),
+    narrow: Callable[[Listing], None] = lambda listing: None,
 ) -> Corpus:
-    """`tables` replace the tables that the detector would find. `folders` may hold the modules that layouts use."""
+    """`tables` replace the tables that the detector would find. `folders` may hold the modules that layouts use.
+
+    `narrow` may take audio out of the listing, before any transcript is read.
+    """
     with closing(open_source(data, cache)) as source:
-        visit = Visit(source, out, pipeline, tables, jobs=jobs, folders=folders)
+        visit = Visit(source, out, pipeline, tables, jobs=jobs, folders=folders, narrow=narrow)
         listing, findings = visit.context.listing, visit.context.findings
         visit.read_transcripts()
         if not listing.audio:
@@ -108,11 +112,13 @@ class Visit:
         *,
         jobs: int | None = None,
         folders: Sequence[str] = (),
+        narrow: Callable[[Listing], None] = lambda listing: None,
     ) -> None:
         self.stated = stated_layouts(pipeline.layout)
         corpus = pipeline.corpus
         stated = stated_files(source, pipeline)
         listing = list_files(source, out, corpus.exclude, archives=corpus.archives, stated=stated, jobs=jobs)
+        narrow(listing)
         findings = Findings(rejections=Rejections(listing.rejections), notes=list(source.notes))
         ignore_zeros = pipeline.transcripts.audio_column is not None or any(one.ignore_zeros for one in self.stated)
         index = AudioIndex(listing, ignore_zeros)

@@ -75,6 +75,12 @@ class Recording(Struct, frozen=True, gc=False, array_like=True, omit_defaults=Tr
     channel: int | None
     clips: tuple[PlannedClip, ...]
     earlier: Earlier | None = None
+    tracks: tuple[str, ...] = ()  # their names. `file` is the first, or holds all of them if it is a prepared clip
+    others: tuple[Entry, ...] = ()  # the files of the other tracks
+
+    @property
+    def files(self) -> tuple[Entry, ...]:
+        return (self.file, *self.others)
 
     @property
     def source(self) -> str:

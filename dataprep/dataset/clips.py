@@ -11,7 +11,8 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from dataprep.dataset.manifest import ClipPlace
+from dataprep.audio.tracks import channels_of
+from dataprep.dataset.manifest import ClipPlace, Row
 from dataprep.dataset.samples import checksum_of_samples, open_decoder, read_plain_wav
 from dataprep.errors import DataprepError
 from dataprep.files import StrPath, atomic_write, open_range, sync_file_system
@@ -112,6 +113,13 @@ class ClipStore:
         finally:
             os.close(descriptor)
         raise self.bad_clip(place, "does not match the manifest")
+
+    def read_track(self, row: Row, track: int = 0, start: int = 0, stop: int | None = None) -> NDArray[np.int16]:
+        """Part of one track, in the shape (time, channels). A clip without tracks is its own first."""
+        stop = row.num_samples if stop is None else min(stop, row.num_samples)
+        frames = np.empty((stop - start, row.channels), np.int16)
+        self.read_into(frames, row.place, rate=row.sample_rate, length=row.num_samples, start=start)
+        return np.ascontiguousarray(frames[:, channels_of(track, tracks=row.track_count, channels=row.channels)])
 
     def checksum(self, place: ClipPlace) -> str | None:
         """The checksum of a clip's samples, or None if it is missing or is not 16-bit audio."""

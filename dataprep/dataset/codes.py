@@ -127,6 +127,13 @@ OWN_REASONS = {
     "too_many_channels": Advice("FLAC holds at most 8 channels.", "Use `--format wav`."),
     "decoder_crashed": Advice("Converting the file crashed or hung its worker.", "Export it again."),
     "missing_audio": Advice("A transcript names audio that is not there.", "Add the file or correct the name."),
+    "missing_track": Advice(
+        "The file has no partner for one of `corpus.tracks`, or several, or fits none of the patterns.",
+        "Add the file, or correct the pattern.",
+    ),
+    "tracks_differ": Advice(
+        "The tracks differ in length by over 0.05 s, or in their number of channels.", "Export them alike."
+    ),
     "excluded": Advice(
         "The audio is left out by `corpus.exclude`, or the corpus itself marks it as not for use.", "None is needed."
     ),

@@ -11,7 +11,7 @@ from dataprep.files import StrPath
 
 LOOSE_FORMAT = 1  # one file for each clip
 PACKED_FORMAT = 2  # the clips lie in tar files
-COLUMNS_FORMAT = 3  # passes have added columns, which dataset.json declares
+COLUMNS_FORMAT = 3  # passes have added columns, which dataset.json declares, or the clips have tracks
 NEWEST_FORMAT = COLUMNS_FORMAT
 MANIFEST = "manifest.jsonl"
 REJECTED = "rejected.jsonl"
@@ -74,6 +74,7 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
     source_channel: int | msgspec.UnsetType | None = msgspec.UNSET
     text_origin: str | msgspec.UnsetType | None = msgspec.UNSET
     speaker_origin: str | msgspec.UnsetType | None = msgspec.UNSET
+    tracks: list[str] | msgspec.UnsetType = msgspec.UNSET  # their names. They share the channels equally, in order
     # Formats 1 and 2 have these three columns here in their stored plans too.
     heard: str | msgspec.UnsetType | None = msgspec.UNSET
     mismatch: float | msgspec.UnsetType | None = msgspec.UNSET
@@ -113,6 +114,15 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
         offset = None if self.audio_offset is msgspec.UNSET else self.audio_offset
         size = None if self.audio_size is msgspec.UNSET else self.audio_size
         return ClipPlace(self.audio_filepath, offset, size)
+
+    @property
+    def track_count(self) -> int:
+        return len(self.tracks) if self.tracks else 1
+
+    @property
+    def track_channels(self) -> int:
+        """How many channels each track has."""
+        return self.channels // self.track_count
 
     @property
     def chars_per_second(self) -> float | None:

@@ -1,6 +1,7 @@
 """Tell whether a manifest is still the one that was published, and not an edited or half-copied file."""
 
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,6 +23,11 @@ def content_checksum(file: BinaryIO) -> str:
     while block := file.read(_HASH_BLOCK):
         digest.update(block)
     return digest.hexdigest()
+
+
+def joint_checksum(checksums: Iterable[str]) -> str:
+    """Stands for the files of all a recording's tracks, in their order. For one file it is that file's own."""
+    return "".join(checksums)
 
 
 def manifest_problem(manifest: Path, checksum: str | None = None) -> str | None:

@@ -32,7 +32,7 @@ def dry_run(request: Request, out: Path) -> Summary:
         models=known_models(request, out),
         may_write=False,
     )
-    size = sum(item.recording.file.size for item in plan.items)
+    size = sum(file.size for item in plan.items for file in item.recording.files)
     stages = choose_stages(plan.overview, out)
     ready, waiting = _ready_items(stages, plan, out)
     outlook = forecast(Plan(plan.overview, plan.rejections, ready), out) if ready else []

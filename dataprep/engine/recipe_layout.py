@@ -16,6 +16,7 @@ from dataprep.dataset.manifest import Rejection
 from dataprep.errors import DataprepError
 from dataprep.plan.make import passing_over, source_cache
 from dataprep.plan.stored import StoredPlan
+from dataprep.plan.tracks import Tracks
 from dataprep.settings.schema import Pipeline, TranscriptSettings
 from dataprep.sources.source import check_data
 
@@ -39,12 +40,16 @@ def with_layout(pipeline: Pipeline, plan: StoredPlan | None, out: Path) -> tuple
     published = _digest((item.recording for item in plan.items()), plan.rejections(), pipeline)
 
     def reads_as_published(candidate: Pipeline) -> bool:
-        corpus = read_corpus(data, out, candidate, cache=source_cache(request, out, may_write=False))
+        tracks = Tracks(candidate.corpus.tracks)
+        corpus = read_corpus(
+            data, out, candidate, cache=source_cache(request, out, may_write=False), narrow=tracks.narrow
+        )
+        tracks.join(corpus)
         return _digest(corpus.recordings, corpus.rejections, candidate) == published
 
     try:
         check_data(data)
-        layout = tomllib.loads(find_layout(data, pipeline)).get("layout", [])
+        layout = tomllib.loads(find_layout(data, pipeline, Tracks(pipeline.corpus.tracks).narrow)).get("layout", [])
         stated = replace(
             pipeline, layout=layout, transcripts=TranscriptSettings(encoding=pipeline.transcripts.encoding)
         )

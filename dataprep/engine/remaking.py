@@ -16,7 +16,7 @@ from dataprep.corpus.discover import list_files
 from dataprep.corpus.read import stated_files
 from dataprep.dataset.clips import ClipStore
 from dataprep.dataset.manifest import MANIFEST, Row, read_lines
-from dataprep.dataset.published import content_checksum
+from dataprep.dataset.published import content_checksum, joint_checksum
 from dataprep.errors import DataprepError
 from dataprep.passes.convert.destination import output_stem
 from dataprep.passes.convert.run import converted_recordings
@@ -94,27 +94,33 @@ def _contents_in_data(origins: _Origins, stems: HashSet, out: Path, heartbeat: C
     cache = source_cache(run.request, out, may_write=False)
     with suppress(DataprepError, OSError), closing(open_source(os.fsdecode(run.request.data), cache)) as source:
 
-        def read(files: Iterator[Entry]) -> None:
-            for file in files:
-                heartbeat()
-                tried.append(hash_text(repr(file)))
-                with suppress(BadMember, OSError), source.open(file) as opened:
-                    found.append(hash_text(content_checksum(opened)))
+        def read(file: Entry) -> str:
+            heartbeat()
+            tried.append(hash_text(repr(file)))
+            checksum = "unreadable"
+            with suppress(BadMember, OSError), source.open(file) as opened:
+                checksum = content_checksum(opened)
+                found.append(hash_text(checksum))
+            return checksum
 
-        read(_planned_files(origins.keys, stems, out, source))
+        for files in _planned_files(origins.keys, stems, out, source):
+            checksums = [read(file) if file else "gone" for file in files]
+            if len(files) > 1:  # a clip with tracks needs all of them
+                found.append(hash_text(joint_checksum(checksums)))
         if not are_among(origins.contents, distinct(found)).all():
             done = HashSet(tried)
             others = (file for file in _listed_files(stems, run, out, source) if repr(file) not in done)
-            read(iter(sorted(others, key=lambda file: turn_of(file) or ())))
+            for file in sorted(others, key=lambda file: turn_of(file) or ()):
+                read(file)
     return distinct(found)
 
 
-def _planned_files(keys: HashSet, stems: HashSet, out: Path, source: Source) -> Iterator[Entry]:
+def _planned_files(keys: HashSet, stems: HashSet, out: Path, source: Source) -> Iterator[list[Entry | None]]:
     """The plan also has the recordings that were renamed, and those that a table names outside DATA."""
     with suppress(DataprepError), state.open_plan(out) as plan:
         for item in plan.items():
             if item.key in keys or likely_stem(output_stem(item.recording.output_name)) in stems:
-                yield from filter(None, [source.as_it_is_now(item.recording.file)])
+                yield [source.as_it_is_now(file) for file in item.recording.files]
 
 
 def _listed_files(stems: HashSet, run: state.Run, out: Path, source: Source) -> Iterator[Entry]:

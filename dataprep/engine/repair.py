@@ -212,18 +212,24 @@ class _Workshop:
 
     def is_beyond_reach(self, item: Item) -> bool:
         """Whether the recording's clips cannot be copied, while its file is gone or has changed."""
-        file = item.recording.file
-        return item.key not in self._whole_outcomes and self._convert.source.as_it_is_now(file) != file
+        return item.key not in self._whole_outcomes and self._as_it_is_now(item.recording) != item.recording
+
+    def _as_it_is_now(self, recording: Recording) -> Recording | None:
+        """Its files may have been touched since. None if one is gone."""
+        files = list(filter(None, map(self._convert.source.as_it_is_now, recording.files)))
+        if len(files) < len(recording.files):
+            return None
+        return replace(recording, file=files[0], others=tuple(files[1:]))
 
     def _tasks(self, item: Item, prefer_copies: bool) -> list[Task[Recording]]:
-        entry = self._convert.source.as_it_is_now(item.recording.file)  # it may have been touched since
+        recording = self._as_it_is_now(item.recording)
         outcome = self._whole_outcomes.get(item.key)
-        if outcome and (prefer_copies or entry is None or not outcome.pieces):
+        if outcome and (prefer_copies or recording is None or not outcome.pieces):
             earlier = msgspec.json.encode(replace(outcome, origin=self.overview.origin))
             return [replace(task, earlier=earlier) for task in self._convert.tasks(item)]
-        if entry is None:
+        if recording is None:
             return []
-        return self._convert.tasks(replace(item, recording=replace(item.recording, file=entry)))
+        return self._convert.tasks(replace(item, recording=recording))
 
     def _has_whole_clips(self, outcome: Outcome) -> bool:
         return all(self._store.checksum(piece.place) == piece.checksum for piece in outcome.pieces)

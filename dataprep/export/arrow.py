@@ -32,7 +32,8 @@ def require_pyarrow(user: str) -> None:
 
 
 def size_of(record: Record) -> int:
-    audio_bytes = len(record["audio"]["bytes"]) if "audio" in record else 0
+    files = (value.get("bytes") for value in record.values() if isinstance(value, dict))
+    audio_bytes = sum(len(file) for file in files if isinstance(file, bytes))
     array_bytes = sum(value.nbytes for value in record.values() if isinstance(value, np.ndarray))
     return audio_bytes + array_bytes + _SMALL_VALUES_BYTES
 

@@ -12,6 +12,7 @@ from dataprep.export.kinds import MIXED, Kind
 _MEANINGS = {
     **dict.fromkeys(("audio", "wav", "flac"), "The clip, in 16 bits"),
     **dict.fromkeys(("text", "txt"), "The transcript, normalized"),
+    "tracks": "The names of the clip's tracks. The first is its audio, and each other has a field of its own",
     "id": "The clip's name",
     "raw_text": "The transcript as it was found",
     "speaker": "Who speaks",
@@ -57,6 +58,8 @@ def describe_fields(kinds: dict[str, Kind], columns: Columns) -> Iterator[tuple[
                 yield f"json.{inner}", type_name, meaning
         elif name == "extra":
             yield from ((f"extra.{inner}", _type_name(kind[inner]), "From the corpus") for inner in kind)
+        elif kind is AUDIO and name not in ("audio", "wav", "flac"):
+            yield name, "audio", "Another track of the clip, sample for sample"
         else:
             yield name, _type_name(kind), _meaning(name.removesuffix(".npy"), columns)
 

@@ -20,6 +20,12 @@ def column_names(job: Job, taken: Collection[str] = ()) -> dict[str, str]:
     return {name: free_name(name, taken, others=job.snapshot.columns) for name in job.snapshot.columns}
 
 
+def track_names(job: Job, taken: Collection[str] = ()) -> dict[int, str]:
+    """What each track but the first is called, by its number. The first is the format's own audio."""
+    tracks, taken = job.snapshot.tracks, {*taken, *job.snapshot.columns}
+    return {number: free_name(name, taken, others={*tracks, *taken}) for number, name in enumerate(tracks) if number}
+
+
 def free_name(name: str, taken: Collection[str], others: Collection[str]) -> str:
     if name not in taken:
         return name

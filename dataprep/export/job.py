@@ -1,6 +1,7 @@
 """What a format's function is given: the rows, their audio, and a folder to write to."""
 
 import gzip
+import io
 import json
 import os
 import shutil
@@ -11,7 +12,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 import soundfile
 
 from dataprep.dataset.clips import AUDIO_FOLDER, ClipStore
@@ -66,10 +66,16 @@ class Job:
         self.left_out[row.split] += 1
         self.warn(f"left out: {why}")
 
-    # The audio
+    # The audio. Of a clip with tracks, it is the first unless another is asked for by its number.
 
-    def audio_path(self, row: Row) -> str:
-        """The absolute path of a file that is the clip. For a packed clip, that file is written into the export."""
+    def audio_path(self, row: Row, track: int = 0) -> str:
+        """The absolute path of a file that is the clip. A packed clip, or a track, is written into the export."""
+        if row.tracks:
+            checksum = file_name(row.checksum)  # it tells clips apart even where a user's own manifest repeats an id
+            folder = f"{AUDIO_FOLDER}/{file_name(row.tracks[track])}/{checksum[:2]}"
+            name = f"{folder}/{file_name(row.id)}-{checksum}{self.audio_extension(row)}"
+            self._copy_audio(row, self.path(name), track)
+            return f"{self.dest}/{name}"
         if not row.place.is_packed:
             return self.store.path(row.audio_filepath)
         # The pack and the offset tell clips apart even where a user's own manifest repeats an id.
@@ -83,20 +89,27 @@ class Job:
         """`.wav` or `.flac`."""
         return self.store.extension(row.place)
 
-    def audio_bytes(self, row: Row) -> bytes:
+    def audio_bytes(self, row: Row, track: int = 0) -> bytes:
+        if row.tracks:
+            encoded = io.BytesIO()
+            self._encode(row, encoded, track, self.audio_extension(row).lstrip("."))
+            return encoded.getvalue()
         with self.store.open(row.place) as file:
             return file.read()
 
-    def link_audio(self, row: Row, name: str) -> None:
+    def link_audio(self, row: Row, name: str, track: int = 0) -> None:
         """Put the clip's file into the export as a hard link, or as a copy where that is not possible."""
         target = self.path(name)
-        if not row.place.is_packed:
+        if not row.place.is_packed and not row.tracks:
             with suppress(OSError):
                 os.link(self.store.path(row.audio_filepath), target)
                 return
-        self._copy_audio(row, target)
+        self._copy_audio(row, target, track)
 
-    def _copy_audio(self, row: Row, target: Path) -> None:
+    def _copy_audio(self, row: Row, target: Path, track: int = 0) -> None:
+        if row.tracks:
+            target.write_bytes(self.audio_bytes(row, track))
+            return
         with self.store.open(row.place) as clip, target.open("wb") as copy:
             shutil.copyfileobj(clip, copy)
 
@@ -105,10 +118,11 @@ class Job:
         with self.path(name).open("xb") as file:
             if self.audio_extension(row) == ".wav":
                 file.write(self.audio_bytes(row))
-                return
-            samples = np.empty((row.num_samples, row.channels), np.int16)
-            self.store.read_into(samples, row.place, rate=row.sample_rate, length=row.num_samples)
-            soundfile.write(file, samples, row.sample_rate, "PCM_16", format="WAV")
+            else:
+                self._encode(row, file, 0, "wav")
+
+    def _encode(self, row: Row, file: IO[bytes], track: int, format: str) -> None:
+        soundfile.write(file, self.store.read_track(row, track), row.sample_rate, "PCM_16", format=format)
 
     # The export's own files
 

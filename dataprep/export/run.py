@@ -12,7 +12,7 @@ from dataprep.dataset.manifest import find_manifest
 from dataprep.dataset.published import warn_if_changed
 from dataprep.errors import DataprepError, UsageError, suggestion
 from dataprep.export.destination import building
-from dataprep.export.formats import FORMATS, WITH_COLUMNS
+from dataprep.export.formats import FORMATS, WITH_COLUMNS, WITH_TRACKS
 from dataprep.export.job import Job
 from dataprep.export.snapshot import Snapshot
 from dataprep.files import StrPath
@@ -71,6 +71,9 @@ def export_dataset(
     if snapshot.added and to not in WITH_COLUMNS:
         columns = some(list(snapshot.added), most=10)
         log.warning("%s has no room for %s. These formats have: %s.", to, columns, ", ".join(WITH_COLUMNS))
+    if snapshot.tracks and to not in WITH_TRACKS:
+        first, formats = snapshot.tracks[0], ", ".join(WITH_TRACKS)
+        log.warning("%s has room for one track, so it got only %s. These formats keep all: %s.", to, first, formats)
     for warning in warnings:
         log.warning("%s", warning)
     return dict(sorted(written.items()))

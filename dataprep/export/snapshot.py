@@ -11,6 +11,7 @@ from dataprep.conditions.rows import RowFilter
 from dataprep.dataset.columns import OF_OLDER_FORMATS, added_columns
 from dataprep.dataset.manifest import Row, decode_lines, read_description
 from dataprep.dataset.rows import row_decoder
+from dataprep.errors import DataprepError
 from dataprep.export.contents import Contents
 
 _HELD_BYTES = 16 << 20
@@ -32,6 +33,7 @@ class Snapshot:
         self.condition = where and where.condition.text
         self.has_labels = False
         self.has_packs = False
+        self.tracks: list[str] = []  # the names, which all rows share
         self._spool = spool
         self._chunks: dict[str, list[tuple[int, int]]] = defaultdict(list)  # by split: offset and size in the spool
         self.description = read_description(manifest.parent)
@@ -63,6 +65,10 @@ class Snapshot:
             return decode(line) if where is None or where.admits(msgspec.json.decode(line, type=dict)) else None
 
         for row in filter(None, decode_lines(manifest, wanted_row)):
+            if not self.clips:
+                self.tracks = row.tracks or []
+            elif (row.tracks or []) != self.tracks:
+                raise DataprepError(f"in {manifest}, {row.id} has other tracks than the rows before. Export it apart.")
             self._note_columns(row)
             self.clips[row.split] += 1
             self.contents.add(row)

@@ -9,6 +9,7 @@ import torch
 from dataprep.conditions.rows import field_of
 from dataprep.errors import UsageError
 from dataprep.loading.padding import padded_arrays
+from dataprep.loading.reading.tracks import common_tracks
 
 Batch = dict[str, Any]
 
@@ -25,7 +26,7 @@ def collate(items: Sequence[dict[str, Any]], pad_multiple: int = 1, *, fields: s
 
     Returns:
         A dict. `audio` is (batch, channels, time), with zeros after each clip's `lengths`. It also has `sample_rate`,
-        and the lists `id`, `text`, `raw_text`, `speaker` and `language`.
+        and the lists `id`, `text`, `raw_text`, `speaker` and `language`. Clips with tracks add `tracks`.
 
     Example:
         >>> dataset = dataprep.AudioDataset("prepared")
@@ -34,16 +35,22 @@ def collate(items: Sequence[dict[str, Any]], pad_multiple: int = 1, *, fields: s
         [8, 4]
     """
     _check_items(items)
-    first = items[0]["audio"]
     lengths = [item["audio"].shape[-1] for item in items]
     width = round_up(max(lengths), pad_multiple)
-    audio = first.new_zeros(len(items), *first.shape[:-1], width)
-    for padded, item, length in zip(audio, items, lengths, strict=True):
-        padded[..., :length] = item["audio"]
-    batch = assemble(items, audio, lengths)
+    batch = assemble(items, _padded([item["audio"] for item in items], width), lengths)
+    if isinstance(items[0].get("tracks"), dict):
+        names = common_tracks(items)
+        batch["tracks"] = {name: _padded([item["tracks"][name] for item in items], width) for name in names}
     for name in [fields] if isinstance(fields, str) else fields:
         batch = _collated_field(items, name) | batch
     return batch
+
+
+def _padded(clips: list[torch.Tensor], width: int) -> torch.Tensor:
+    audio = clips[0].new_zeros(len(clips), *clips[0].shape[:-1], width)
+    for padded, clip in zip(audio, clips, strict=True):
+        padded[..., : clip.shape[-1]] = clip
+    return audio
 
 
 def _collated_field(items: Sequence[dict[str, Any]], name: str) -> Batch:

@@ -24,6 +24,7 @@ from dataprep.loading.index import ManifestIndex
 from dataprep.loading.languages import is_language
 from dataprep.loading.query import rows_passing
 from dataprep.loading.reading.buffers import copy_pcm
+from dataprep.loading.reading.tracks import apart
 from dataprep.wording import some
 
 Item = dict[str, Any]
@@ -33,7 +34,8 @@ Names = str | Sequence[str]
 class AudioDataset(Dataset[Item]):
     """The clips of a prepared dataset. An item is the manifest's row, with `audio` as float32 (channels, time).
 
-    Each array that a pass has stored for the clip is a tensor too.
+    Each array that a pass has stored for the clip is a tensor too. Where the clip has tracks, `tracks` holds each by
+    its name, and `audio` is the first.
 
     Args:
         path: A prepared folder, or a manifest in one.
@@ -84,7 +86,7 @@ class AudioDataset(Dataset[Item]):
 
     def __getitem__(self, position: int) -> Item:
         item = self._row(position)
-        item["audio"] = torch.from_numpy(self._read_floats(item, length=item["num_samples"]))
+        item |= apart(torch.from_numpy(self._read_floats(item, length=item["num_samples"])), item.get("tracks"))
         for name in self._arrays:
             if place := item.get(name):
                 item[name] = torch.from_numpy(read_array(self._folder, place))
@@ -99,7 +101,7 @@ class AudioDataset(Dataset[Item]):
         self._clips.read_into(frames, place, rate=row["sample_rate"], length=row["num_samples"], start=start)
 
     def _read_floats(self, row: Item, *, length: int, start: int = 0) -> Floats:
-        """A part of a clip, as (channels, time)."""
+        """A part of a clip, as (channels, time), with all its tracks."""
         frames = np.empty((length, row["channels"]), np.int16)
         self._read(row, frames, start)
         samples = np.empty((row["channels"], length), np.float32)

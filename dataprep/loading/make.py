@@ -23,6 +23,7 @@ from dataprep.loading.reading.batches import Batches, Features
 from dataprep.loading.reading.fields import arrays_of_items, checked_fields
 from dataprep.loading.reading.frames import FrameGrid
 from dataprep.loading.reading.tokens import Tokenizer, by_field, token_names
+from dataprep.loading.reading.tracks import common_tracks
 from dataprep.loading.seeds import seed_for
 
 _DEFAULT_BATCH_SIZE = 32
@@ -61,7 +62,8 @@ def make_loader(
     """Make a DataLoader over prepared data. It works in your own loop, and under Accelerate, Lightning and Trainer.
 
     A batch is a dict. `audio` is float32 (batch, channels, time), with zeros after each clip's `lengths`. It also has
-    `sample_rate`, and the lists `id`, `text`, `raw_text`, `speaker` and `language`.
+    `sample_rate`, and the lists `id`, `text`, `raw_text`, `speaker` and `language`. Where the clips have tracks,
+    `batch["tracks"]["clean"]` has the shape of `audio`, which is the first track.
 
     Args:
         data: A prepared folder, a manifest, an AudioDataset or a Subset of one. Or a list of these, to mix them.
@@ -142,6 +144,7 @@ def make_loader(
         if batch_seconds and (clips := processor.clips_in(batch_seconds)):
             batch_size, batch_seconds = min(clips, batch_size or clips), None
     tokenizers = by_field(tokenizer)
+    tracks = common_tracks([dataset._row(0) for dataset in datasets])
     rate = arguments.common_rate(datasets)
     batching = Batching(
         batch_size=batch_size,
@@ -167,6 +170,7 @@ def make_loader(
         added = arrays_of_items(datasets, with_timed=not augmenter.stretches)
     else:
         tensors = ["audio", "lengths"]
+        tensors += ["tracks"] if tracks else []
         tensors += ["features", "feature_lengths"] if features else []
         tensors += [name for field in tokenizers for name in token_names(field)]
         tensors += processor.names if processor else []

@@ -25,6 +25,7 @@ from dataprep.plan.merge.read import read_parts
 from dataprep.plan.names import check_declarations, check_names_in_use
 from dataprep.plan.packs import in_packs
 from dataprep.plan.texts import check_texts_are_kept, text_columns
+from dataprep.plan.tracks import Tracks
 from dataprep.settings.schema import Pipeline
 from dataprep.sources.cache import Cache
 from dataprep.sources.entries import turn_of
@@ -65,9 +66,12 @@ def make_plan(
     own = {name: column for name, column in own.items() if not column.is_private}
     texts = text_columns(pipeline)
     merged = read_parts(data, out, reading, tables, own)
-    folders = request.recipe.folders()
-    corpus, carried = merged or (read_corpus(data, out, reading, tables, cache=cache, jobs=jobs, folders=folders), {})
-    brought = carried if merged else texts
+    if merged:
+        corpus, brought = merged
+    else:
+        folders, tracks, brought = request.recipe.folders(), Tracks(pipeline.corpus.tracks), texts
+        corpus = read_corpus(data, out, reading, tables, cache=cache, jobs=jobs, folders=folders, narrow=tracks.narrow)
+        tracks.join(corpus)
     check_texts_are_kept(brought, own)
     columns = brought | own
     check_names_in_use(pipeline, passes, columns, corpus.recordings)
@@ -98,6 +102,7 @@ def make_plan(
         id=secrets.token_hex(8),
         passes=passes,
         columns=columns,
+        tracks=next((recording.tracks for recording in corpus.recordings), ()),
     )
     return Plan(overview, corpus.rejections, items)
 
@@ -139,5 +144,5 @@ def passing_over(corrections: Path, data: str, pipeline: Pipeline) -> Pipeline:
 
 def _cost(recording: Recording) -> int:
     extension = split_extension(recording.file.name)[1]
-    decoding = recording.file.size * _KILOBYTE_COST.get(extension, _USUAL_KILOBYTE_COST) // 1000
+    decoding = sum(file.size for file in recording.files) * _KILOBYTE_COST.get(extension, _USUAL_KILOBYTE_COST) // 1000
     return decoding + _CLIP_COST * len(recording.clips)

@@ -149,7 +149,7 @@ def _numbered_in_order(packs: Numbers) -> Numbers:
 def _likely_size(recording: Recording, audio: AudioSettings) -> int:
     """The bytes that its clips will take, as far as that can be told without opening it."""
     rate = _USUAL_RATE if audio.sample_rate == "keep" else audio.sample_rate
-    size = _likely_seconds(recording) * rate * 2
+    size = _likely_seconds(recording) * rate * 2 * max(len(recording.tracks), 1)
     if audio.format == "flac":
         size *= _FLAC_SHARE
     return max(round(size), _LEAST_A_RECORDING)

@@ -167,8 +167,11 @@ def _describe(
 
 
 def _format_of(overview: Overview) -> int:
-    """The oldest that can hold it. A release without columns would drop them from an export or a merge."""
-    if overview.columns:
+    """The oldest that can hold it. A release without columns would drop them from an export or a merge.
+
+    One without tracks would take them for channels.
+    """
+    if overview.columns or overview.tracks:
         return COLUMNS_FORMAT
     return PACKED_FORMAT if overview.is_packed else LOOSE_FORMAT
 

@@ -17,16 +17,9 @@ _SHADES = 64
 _COLOURS = ((12, 10, 34), (84, 24, 112), (190, 60, 90), (248, 146, 50), (252, 250, 190))  # from quiet to loud
 
 
-def read_frames(store: ClipStore, row: Row, start: int, stop: int) -> NDArray[np.int16]:
-    """Part of a clip, in the shape (time, channels)."""
-    frames = np.empty((min(stop, row.num_samples) - start, row.channels), np.int16)
-    store.read_into(frames, row.place, rate=row.sample_rate, length=row.num_samples, start=start)
-    return frames
-
-
 def read_excerpt(store: ClipStore, row: Row, *, seconds: int, rate: int) -> NDArray[np.float32]:
     """The start of a clip in mono, on the scale of 16-bit samples."""
-    frames = read_frames(store, row, 0, seconds * row.sample_rate)
+    frames = store.read_track(row, stop=seconds * row.sample_rate)
     samples: NDArray[np.float32] = frames.mean(axis=1, dtype=np.float32)
     if rate != row.sample_rate:
         samples = soxr.resample(samples, row.sample_rate, rate)

@@ -228,7 +228,8 @@ class ReviewApp:
     def _state(self, workspace: Workspace) -> dict[str, object]:
         return views.state(workspace) | {"update": self._update}
 
-    def _playable_clip(self, request: Request) -> tuple[ClipStore, Row]:
+    def _playable_clip(self, request: Request) -> tuple[ClipStore, Row, int]:
+        """Also gives the number of the track that is asked for."""
         with self._workspace() as workspace:
             number, clip = _named_clip(workspace, request)
             is_rejected = workspace.index.entry(number).rejection is not None
@@ -238,7 +239,11 @@ class ReviewApp:
         store = ClipStore(self._out)
         if is_rejected and store.size(clip.place) is None:
             raise NotFound("The audio of rejected clips was pruned. `dataprep update` converts it again.")
-        return store, clip
+        names = clip.tracks or []
+        track = request.args.get("track")
+        if track and track not in names:
+            raise NotFound(f"This clip has no track {track}.")
+        return store, clip, names.index(track) if track else 0
 
 
 def _body(request: Request, kind: type[T]) -> T:

@@ -3,6 +3,7 @@
 import codecs
 import math
 import os
+import re
 import tomllib
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -137,6 +138,12 @@ def _check_together(recipe: Recipe) -> None:
         )
     if pipeline.listen.voices and not pipeline.listen.speakers:
         raise UsageError("listen.voices names the voices that --speakers finds. Add --speakers.")
+    tracks = pipeline.corpus.tracks
+    if len(tracks) == 1 or not all(re.fullmatch("[a-z][a-z0-9_]*", name) for name in tracks):
+        raise UsageError(
+            "corpus.tracks needs two or more names, of small letters, digits and underscores. "
+            'Write it as in { noisy = "noisy/*", clean = "clean/*" }.'
+        )
     if pipeline.cut.min_seconds > pipeline.cut.max_seconds:
         raise UsageError("cut.min_seconds is over cut.max_seconds. Set the minimum under the maximum.")
     if pipeline.split.dev + pipeline.split.test >= 1:

@@ -23,6 +23,7 @@ class CorpusSettings(Section, frozen=True):
     exclude: list[str] = []
     pattern: str | None = None
     archives: bool | Literal["auto"] = "auto"
+    tracks: dict[str, str] = {}  # a pattern for each name. The order counts
 
 
 class TranscriptSettings(Section, frozen=True):

@@ -69,7 +69,7 @@ class ClipReader:
         checksum.update(frames.data)
         if checksum.hexdigest() != row.checksum:
             raise self._damaged(row)
-        samples, rate = as_float(frames), self.rate or row.sample_rate
+        samples, rate = as_float(frames[:, : row.track_channels]), self.rate or row.sample_rate
         if rate != row.sample_rate:
             samples = soxr.resample(samples, row.sample_rate, rate, "HQ")
         return Audio(np.ascontiguousarray(samples.T), rate)
@@ -80,7 +80,7 @@ class ClipReader:
             raise self._damaged(row)
         rate = self.rate if row.duration * (self.rate or 0) >= 1 else None  # or no sample would be left
         with self.store.open(row.place) as file:
-            return read_audio(file, ReadOptions(rate=rate, scratch=scratch))
+            return read_audio(file, ReadOptions(rate=rate, stored_tracks=row.track_count, scratch=scratch))
 
     def _damaged(self, row: Row) -> DamagedClip:
         kind = "pack" if row.place.is_packed else "clip"
@@ -127,7 +127,7 @@ class Clip:
     """One clip, as `Pass.run` is given it.
 
     Attributes:
-        audio: An `Audio`, at the pass's `sample_rate`.
+        audio: An `Audio`, at the pass's `sample_rate`. Of a clip with tracks, it is the first.
         fields: A mapping of the manifest's fields, such as "text" and "speaker", and of all other columns.
 
     Example:

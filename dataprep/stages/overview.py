@@ -78,6 +78,7 @@ class Overview(msgspec.Struct, frozen=True):
     id: str = ""  # no two plans have the same
     passes: list[Declaration] = []
     columns: Columns = {}  # those that the passes and layouts add, here or in the datasets that are merged
+    tracks: tuple[str, ...] = ()  # the names of every clip's tracks
 
     def carried_columns(self) -> Columns:
         """Those that come from the merged datasets alone. Further texts come with the planned clips."""

@@ -6,6 +6,7 @@ folder that it was read from and a hash of the file. When the folder is another 
 
 import os
 from abc import abstractmethod
+from contextlib import ExitStack
 from typing import Any, BinaryIO, ClassVar, Generic, TypeVar
 
 import msgspec
@@ -13,10 +14,10 @@ from msgspec.structs import replace
 
 from dataprep.audio.records import BadAudio
 from dataprep.corpus.records import Recording
-from dataprep.dataset.published import content_checksum
+from dataprep.dataset.published import content_checksum, joint_checksum
 from dataprep.execution import watchdog
 from dataprep.execution.tasks import Result, Task, Workload, Workplace
-from dataprep.sources.entries import BadMember, turn_of
+from dataprep.sources.entries import BadMember, Entry, turn_of
 from dataprep.sources.source import Source
 from dataprep.stages.item_stage import ItemStage
 from dataprep.stages.overview import Overview
@@ -42,6 +43,10 @@ class RecordingStage(ItemStage[Recording], Generic[Found]):
     @abstractmethod
     def refuse(self, recording: Recording, error: BadAudio) -> Found:
         """The result for a file that cannot be decoded."""
+
+    def files_of(self, recording: Recording) -> tuple[Entry, ...]:
+        """Those that `read` is given, each as an argument. Models hear only the first track."""
+        return (recording.file,)
 
     def still_serves(self, recording: Recording, found: Found) -> bool:
         """Whether an earlier result is good enough, given that the file is the same."""
@@ -95,19 +100,21 @@ class RecordingStage(ItemStage[Recording], Generic[Found]):
             earlier = None
         content = ""
         try:
-            with self.source.open(recording.file) as file:
-                content = content_checksum(file)
-                file.seek(0)
+            with ExitStack() as opened:
+                files = [opened.enter_context(self.source.open(entry)) for entry in self.files_of(recording)]
+                content = joint_checksum(map(content_checksum, files))
+                for file in files:
+                    file.seek(0)
                 is_same_file = earlier is not None and earlier.content == content
                 reused = self.reuse(recording, earlier) if is_same_file else None
                 if is_same_file and not reused:
                     earlier = None
-                found = reused or self.read(recording, file)
+                found = reused or self.read(recording, *files)
         except BadAudio as error:
             found = self.refuse(recording, error)
         except BadMember as error:
             found = self.refuse(recording, BadAudio("bad_archive", str(error)))
-        if self.source.has_changed(recording.file):
+        if any(map(self.source.has_changed, self.files_of(recording))):
             raise OSError("it changed after the work was planned")
         is_reused = earlier is not None and self.is_same_result(earlier, found)
         return Result(self._stamp(found, content), is_reused)

@@ -71,6 +71,7 @@ def _make_row(clip: PlannedClip, piece: Piece, outcome: Outcome, recording: Reco
         columns={raw_name(name): text for name, text in clip.texts.items()} if clip.texts else msgspec.UNSET,
         label=msgspec.UNSET if clip.label is None else clip.label,
         source_channel=msgspec.UNSET if channel is None else channel,
+        tracks=list(recording.tracks) or msgspec.UNSET,
         loudness=piece.measures.get("loudness", msgspec.UNSET),
         snr=piece.measures.get("snr", msgspec.UNSET),
         bandwidth=piece.measures.get("bandwidth", msgspec.UNSET),

@@ -32,7 +32,7 @@ class Converted:
             str(folder),
             heartbeat=lambda: None,
         )
-        with self.source.open(entry) as file, converter.decode(file, self.recording) as decoded:
+        with self.source.open(entry) as file, converter.decode([file], self.recording) as decoded:
             self.outcome = converter.write_clips(self.recording, decoded)
         self.samples = [soundfile.read(folder / piece.path)[0] for piece in self.outcome.pieces]
         self.warnings = [piece.warnings for piece in self.outcome.pieces]

@@ -17,5 +17,7 @@ FORMATS = {
     "nemo-tts": "tts.nemo_tts",
 }
 
+WITH_TRACKS = ("lhotse", "nemo", "huggingface", "parquet", "webdataset")  # the others get the first track alone
+
 # These carry the columns and arrays of passes, and the corpus's own columns.
 WITH_COLUMNS = ("lhotse", "nemo", "nemo-tts", "huggingface", "parquet", "webdataset")

@@ -28,7 +28,7 @@ def _write_split(job: Job, split: str) -> Counter[str]:
         job.create(f"{name}.ltr") as ltr,
         job.create(f"{name}.ids") as ids,
     ):
-        root = str(job.dest) if job.snapshot.has_packs else job.store.folder
+        root = str(job.dest) if job.snapshot.has_packs or job.snapshot.tracks else job.store.folder
         tsv.write(path_on_one_line(root) + "\n")
         for row in job.rows(split):
             text = job.text(row)

@@ -15,7 +15,7 @@ from dataprep.dataset.manifest import Row
 from dataprep.errors import DataprepError, install_hint
 from dataprep.export.arrow import AUDIO, Record, has_pyarrow, require_pyarrow, size_of, write_parquet
 from dataprep.export.card import write_card
-from dataprep.export.columns import column_names, free_name, load_array, places_of, values_of
+from dataprep.export.columns import column_names, free_name, load_array, places_of, track_names, values_of
 from dataprep.export.job import Job
 from dataprep.export.kinds import MIXED, Kind, widened, widened_fields
 from dataprep.export.names import file_name
@@ -91,6 +91,7 @@ def audio_folder(job: Job) -> None:
     own |= {"duration": float} | _optional_fields(job)
     like_files = filter(_NAMES_A_FILE.fullmatch, [*job.snapshot.columns, *job.snapshot.extra_fields])
     added = _AddedColumns(job, taken={"audio", *like_files}, no_text="")
+    tracks = track_names(job, {"audio", *own, *added.kinds})
     kinds = own | added.kinds
     # Nothing can declare the types of a JSON table. Parquet has types.
     misread = {name for split in job.splits for name in _misread_in_json(job, split, added, kinds)}
@@ -102,16 +103,18 @@ def audio_folder(job: Job) -> None:
         kinds = {name: kind for name, kind in kinds.items() if name not in misread}
         misread = set()
 
+    fields = dict.fromkeys(["audio", *tracks.values()], AUDIO) | kinds
+    del fields["file_name"]
+    kinds |= {f"{name}_file_name": str for name in tracks.values()}
     names = split_names(job.splits)
     for split, folder in names.items():
-        files = _linked_files(job, split, folder)
+        files = _linked_files(job, split, folder, tracks)
         if misread:
             records = (record | added.values(row) | added.arrays(row) for row, record in files)
             write_parquet(job.path(f"{folder}/metadata.parquet"), records, kinds)
         else:
             records = (record | added.values(row) for row, record in files)
             job.write_jsonl(f"{folder}/metadata.jsonl", ({name: one[name] for name in kinds} for one in records))
-    fields = {"audio": AUDIO} | {name: kind for name, kind in kinds.items() if name != "file_name"}
     write_card(job, {split: (name, f"{name}/**") for split, name in names.items()}, fields)
 
 
@@ -120,14 +123,18 @@ def _optional_fields(job: Job) -> dict[str, Kind]:
     return dict.fromkeys([*labels, *job.snapshot.contents.origin_fields()], str)
 
 
-def _linked_files(job: Job, split: str, folder: str) -> Iterator[tuple[Row, Record]]:
+def _linked_files(job: Job, split: str, folder: str, tracks: dict[int, str]) -> Iterator[tuple[Row, Record]]:
     for number, row in enumerate(job.rows(split)):
         # Numbered, since the loader takes a word such as "test" in a file's name for its split.
-        name = f"{number // _FILES_IN_A_FOLDER:05d}/{number:09d}{job.audio_extension(row)}"
-        job.link_audio(row, f"{folder}/{name}")
+        stem = f"{number * row.track_count // _FILES_IN_A_FOLDER:05d}/{number:09d}"
+        extension = job.audio_extension(row)
+        files = {"file_name": stem + extension}
+        files |= {f"{name}_file_name": f"{stem}-{track}{extension}" for track, name in tracks.items()}
+        for track, name in enumerate(files.values()):
+            job.link_audio(row, f"{folder}/{name}", track)
         if folder not in _AUDIOFOLDER_SPLITS:
             job.warn(_MERGED_SPLITS)
-        yield row, {"file_name": name, **_own_fields(row, job.text(row))}
+        yield row, files | _own_fields(row, job.text(row))
 
 
 def _own_fields(row: Row, text: str) -> Record:
@@ -153,7 +160,9 @@ def _misread_in_json(job: Job, split: str, added: _AddedColumns, kinds: dict[str
     size = 0
     for row in job.snapshot.rows(split):
         record = _own_fields(row, row.text or "") | added.values(row)
-        size += len(json.dumps(record)) + _FILE_NAME_BYTES
+        size += (
+            len(json.dumps(record)) + _FILE_NAME_BYTES + sum(_FILE_NAME_BYTES + len(name) for name in row.tracks or ())
+        )
         if size <= _JSON_CHUNK_BYTES:
             shown = widened_fields(shown, record)
         for place, text in _texts(record, ()):
@@ -180,9 +189,13 @@ def parquet(job: Job) -> None:
     kinds: dict[str, Kind] = {"id": str, "audio": AUDIO}
     kinds |= dict.fromkeys(("text", "raw_text", "speaker", "language"), str) | {"duration": float}
     kinds |= _optional_fields(job) | added.kinds
+    tracks = track_names(job, kinds)
+    kinds |= dict.fromkeys(tracks.values(), AUDIO)
     names = split_names(job.splits)
     for split, name in names.items():
-        records = (_record_with_audio(job, row) | added.values(row) | added.arrays(row) for row in job.rows(split))
+        records = (
+            _record_with_audio(job, row, tracks) | added.values(row) | added.arrays(row) for row in job.rows(split)
+        )
         shards: list[Path] = []
         for shard in in_shards(records, size_of=size_of, limit=job.shard_bytes):
             shards.append(job.path(f"data/{name}-{len(shards):05d}"))
@@ -192,10 +205,12 @@ def parquet(job: Job) -> None:
     write_card(job, {split: (name, f"data/{name}-*") for split, name in names.items()}, kinds)
 
 
-def _record_with_audio(job: Job, row: Row) -> Record:
+def _record_with_audio(job: Job, row: Row, tracks: dict[int, str]) -> Record:
+    key, extension = file_name(row.id), job.audio_extension(row)
     return {
         "id": row.id,
-        "audio": {"bytes": job.audio_bytes(row), "path": file_name(row.id) + job.audio_extension(row)},
+        "audio": {"bytes": job.audio_bytes(row), "path": key + extension},
+        **{name: {"bytes": job.audio_bytes(row, n), "path": f"{key}.{name}{extension}"} for n, name in tracks.items()},
         "text": row.text,
         "raw_text": row.raw_text,
         "speaker": row.speaker,

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from dataprep.dataset.manifest import Row
-from dataprep.export.columns import array_path, column_names, places_of, values_of
+from dataprep.export.columns import array_path, column_names, places_of, track_names, values_of
 from dataprep.export.job import Job
 from dataprep.export.names import file_name
 
@@ -17,14 +17,15 @@ _LHOTSE_NAMES = ("start", "end", "channel", "gender", "alignment", "custom", "fe
 def lhotse(job: Job) -> None:
     """A CutSet for each split."""
     names = column_names(job, _LHOTSE_NAMES)
+    tracks = track_names(job, (*_LHOTSE_NAMES, "id", "duration", "supervisions", "video"))
     for split in job.splits:
-        cuts = (_cut(job, row, names) for row in job.rows(split))
+        cuts = (_cut(job, row, names, tracks) for row in job.rows(split))
         job.write_jsonl(f"cuts_{file_name(split)}.jsonl.gz", cuts)
 
 
-def _cut(job: Job, row: Row, names: dict[str, str]) -> dict[str, Any]:
-    channels = list(range(row.channels))
-    is_mono = row.channels == 1
+def _cut(job: Job, row: Row, names: dict[str, str], tracks: dict[int, str]) -> dict[str, Any]:
+    channels = list(range(row.track_channels))
+    is_mono = row.track_channels == 1
     span = {"id": row.id, "start": 0.0, "duration": row.duration, "channel": 0 if is_mono else channels}
     supervision = {
         **span,
@@ -35,17 +36,23 @@ def _cut(job: Job, row: Row, names: dict[str, str]) -> dict[str, Any]:
         )
         | _known(**values_of(job, row, names)),
     }
-    recording = {
-        "id": row.id,
-        "sources": [{"type": "file", "channels": channels, "source": job.audio_path(row)}],
+    recording = _lhotse_recording(job, row, 0)
+    cut = {**span, "supervisions": [supervision], "recording": recording, "type": "MonoCut" if is_mono else "MultiCut"}
+    arrays = {names[name]: _lhotse_array(job, row, name) for name in places_of(job, row)}
+    others = {name: _lhotse_recording(job, row, track) for track, name in tracks.items()}
+    return cut | _known(custom=arrays | others or None)
+
+
+def _lhotse_recording(job: Job, row: Row, track: int) -> dict[str, Any]:
+    channels = list(range(row.track_channels))
+    return {
+        "id": f"{row.id}_track{track}" if track else row.id,
+        "sources": [{"type": "file", "channels": channels, "source": job.audio_path(row, track)}],
         "sampling_rate": row.sample_rate,
         "num_samples": row.num_samples,
         "duration": row.duration,
         "channel_ids": channels,
     }
-    cut = {**span, "supervisions": [supervision], "recording": recording, "type": "MonoCut" if is_mono else "MultiCut"}
-    arrays = {names[name]: _lhotse_array(job, row, name) for name in places_of(job, row)}
-    return cut | _known(custom=arrays or None)
 
 
 def _lhotse_array(job: Job, row: Row, name: str) -> dict[str, Any]:
@@ -64,10 +71,12 @@ def nemo(job: Job) -> None:
     """A manifest for each split."""
     numbers = speaker_numbers(job)
     names = column_names(job, NEMO_NAMES)
+    tracks = track_names(job, {"audio", "text", *(name.removesuffix("_filepath") for name in names)})
 
     def entry(row: Row) -> dict[str, Any]:
         speaker_id = None if row.speaker is None else numbers[row.speaker]
-        return nemo_entry(job, row, names) | _known(speaker_id=speaker_id)
+        others = {f"{name}_filepath": job.audio_path(row, track) for track, name in tracks.items()}
+        return nemo_entry(job, row, names) | _known(speaker_id=speaker_id) | others
 
     for split in job.splits:
         job.write_jsonl(f"{file_name(split)}.jsonl", map(entry, job.rows(split)))

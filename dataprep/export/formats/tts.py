@@ -38,7 +38,7 @@ def ljspeech(job: Job) -> None:
                 rates.add(row.sample_rate)
                 if has_speakers:
                     job.warn("by several speakers, whom this format takes for one voice. `--to piper` names them")
-                if row.channels > 1:
+                if row.track_channels > 1:
                     job.warn("with several channels, which VITS cannot load. Prepare with `--set audio.channels=mono`")
     if len(rates) > 1:
         log.warning("the clips differ in rate, and Coqui TTS does not resample them. Prepare with --sample-rate 22050")

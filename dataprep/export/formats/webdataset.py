@@ -56,6 +56,7 @@ def webdataset(job: Job) -> None:
     if untold:
         log.warning(_USE_THE_CARD, ", ".join(sorted(untold)))
 
+    audio |= {f"{name}.{extension}": AUDIO for name in job.snapshot.tracks[1:] for extension in audio}
     features = audio | {"txt": str, "json": kinds} | {name: arrays[name] for name in arrays if name not in unreadable}
     files = {split: (name, f"{file_name(split)}-??????.tar") for split, name in split_names(job.splits).items()}
     write_card(job, files, features | {"__key__": str, "__url__": str}, states_types=True)
@@ -97,6 +98,7 @@ def _record(job: Job, row: Row) -> dict[str, Any]:
     record |= record.pop("columns", {})
     for name in places_of(job, row):
         record[name] = _array_name(row, name)
+    record["channels"] = row.track_channels
     record.pop("audio_offset", None)
     record.pop("audio_size", None)
     return record
@@ -108,12 +110,14 @@ def _array_name(row: Row, column: str) -> str:
 
 def _sample(job: Job, row: Row) -> Sample:
     key = file_name(row.id)
-    audio_name = key + job.audio_extension(row)
+    extension = job.audio_extension(row)
+    audio_name = key + extension
     record = _record(job, row)
-    if row.place.is_packed:
+    if row.place.is_packed or row.tracks:
         record["audio_filepath"] = audio_name
     return {
         audio_name: job.audio_bytes(row),
+        **{f"{key}.{name}{extension}": job.audio_bytes(row, n) for n, name in enumerate(row.tracks or ()) if n},
         f"{key}.txt": job.text(row).encode(),
         f"{key}.json": msgspec.json.encode(record),
         **_arrays(job, row),

@@ -16,6 +16,8 @@ class ChangesAudio(ABC):
     # The least and the most by which it multiplies a clip's length.
     least_stretch = 1.0
     most_stretch = 1.0
+    # Noise belongs in a model's input, the first track, and not in its targets.
+    changes_all_tracks = False
 
     @abstractmethod
     def change(self, samples: Floats, sample_rate: int | None, random: Random) -> Floats:
@@ -60,9 +62,15 @@ class Augmenter:
             crop = math.ceil(crop / step.least_stretch)
         return crop
 
-    def change_audio(self, samples: Floats, *, sample_rate: int, crop: int | None, seed: int) -> Floats:
+    def change_audio(
+        self, samples: Floats, *, sample_rate: int, crop: int | None, seed: int, tracks: int = 1
+    ) -> Floats:
         for step, random in zip(self.on_audio, _generators(self.on_audio, seed), strict=True):
-            samples = step.change(samples, sample_rate, random)
+            if tracks == 1 or step.changes_all_tracks or step in self._resizing:
+                samples = step.change(samples, sample_rate, random)
+            else:
+                first = samples[: len(samples) // tracks]
+                first[:] = step.change(first, sample_rate, random)
             # Crop as soon as the length is final, so that later steps measure the level of what is kept.
             if crop and samples.shape[1] > crop and step is self._resizing[-1]:
                 start = random.randint(0, samples.shape[1] - crop)

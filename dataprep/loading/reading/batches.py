@@ -30,6 +30,7 @@ from dataprep.loading.reading.fields import BatchFields
 from dataprep.loading.reading.frames import FrameGrid
 from dataprep.loading.reading.threads import share_among_threads
 from dataprep.loading.reading.tokens import Tokenizer
+from dataprep.loading.reading.tracks import apart, common_tracks, with_first_track
 from dataprep.loading.seeds import global_generators_restored, seed_for, seed_global_generators
 
 Features = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
@@ -50,6 +51,11 @@ class _ClipWindow(NamedTuple):
     length: int
     place: int  # `start` on the grid of frames
     seed: int
+
+
+def _assembled(windows: list[_ClipWindow], audio: NDArray[Any], lengths: list[int]) -> Batch:
+    rows = [window.row for window in windows]
+    return apart(torch.from_numpy(audio), common_tracks(rows)) | assemble(rows, None, lengths)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -79,7 +85,7 @@ class Batches(Dataset[Item]):
     def is_plain(self) -> bool:
         """Whether the audio goes into the batch just as it is stored, and nothing is computed from it."""
         uses = (self.augmenter.on_audio, self.transform, self.features, self.processor, self.collate_fn)
-        return self.with_audio and not any(uses)
+        return self.with_audio and not any(uses) and not self.datasets[0]._row(0).get("tracks")
 
     @property
     def runs_users_code(self) -> bool:
@@ -150,7 +156,7 @@ class Batches(Dataset[Item]):
             window.dataset._read(window.row, frames, start=window.start)
             copy_pcm(frames.T, into=padded[:, : window.length])
             padded[:, window.length :] = 0
-        return assemble([window.row for window in windows], torch.from_numpy(audio), lengths)
+        return _assembled(windows, audio, lengths)
 
     def _augmented_batch(self, windows: list[_ClipWindow]) -> Batch:
         clips: list[Floats] = [np.empty(0, np.float32)] * len(windows)
@@ -169,27 +175,26 @@ class Batches(Dataset[Item]):
                 audio[place, :, lengths[place] :] = 0
 
         share_among_threads(pad, len(clips), samples=audio.size)
-        return assemble([window.row for window in windows], torch.from_numpy(audio), lengths)
+        return _assembled(windows, audio, lengths)
 
     def _transformed_batch(self, windows: list[_ClipWindow]) -> Batch:
-        batch = collate([self._item(window) for window in windows])
-        lengths = batch["lengths"].tolist()
-        width = self._width(lengths)
-        if width > max(lengths):
-            batch["audio"] = torch.nn.functional.pad(batch["audio"], (0, width - max(lengths)))
+        items = [self._item(window) for window in windows]
+        width = self._width([item["audio"].shape[-1] for item in items])
         self._report_growth(windows, width)
-        return batch
+        return collate(items, pad_multiple=max(width, 1))
 
     def _samples(self, window: _ClipWindow) -> Floats:
         samples = window.dataset._read_floats(window.row, start=window.start, length=window.length)
+        rate, tracks = window.row["sample_rate"], len(window.row.get("tracks") or ()) or 1
         return self.augmenter.change_audio(
-            samples, sample_rate=window.row["sample_rate"], crop=self._batching.crop, seed=window.seed
+            samples, sample_rate=rate, crop=self._batching.crop, seed=window.seed, tracks=tracks
         )
 
     def _item(self, window: _ClipWindow) -> Item:
         audio = torch.from_numpy(np.ascontiguousarray(self._samples(window)))
         seed_global_generators(window.seed)
-        return window.row | {"audio": self.transform(audio) if self.transform else audio}
+        item = window.row | apart(audio, window.row.get("tracks"))
+        return with_first_track(item, self.transform(item["audio"])) if self.transform else item
 
     def _whole_item(self, window: _ClipWindow) -> Item:
         if self.with_audio:

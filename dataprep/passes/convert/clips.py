@@ -1,7 +1,8 @@
 """Turn one recording into its clips: decode once, cut, apply the steps, measure and write."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -11,11 +12,13 @@ from dataprep.audio.cut import cut_at_pauses, cut_evenly
 from dataprep.audio.measure import MEASURES
 from dataprep.audio.read import Decoded, ReadOptions, read_audio
 from dataprep.audio.records import MAX_CHANNELS, MAX_RATE, MIN_RATE, Audio, BadAudio
-from dataprep.audio.write import write_pcm16
+from dataprep.audio.tracks import first_track
+from dataprep.audio.write import levels, write_pcm16
 from dataprep.corpus.records import PlannedClip, Recording
 from dataprep.passes.convert.destination import Destination
 from dataprep.passes.convert.keys import is_cut
 from dataprep.passes.convert.times import fill_for, locate_clip
+from dataprep.passes.convert.tracks import decode_tracks
 from dataprep.passes.convert.upgrades import REVISION
 from dataprep.settings.load import Recipe
 from dataprep.settings.schema import Pipeline
@@ -47,6 +50,7 @@ def read_options(
         mono=audio.channels == "mono",
         channel=audio.pick_channel if recording.channel is None else recording.channel,
         tracks=tuple(dict.fromkeys(clip.channel for clip in recording.clips)),
+        stored_tracks=recording.earlier.row.track_count if recording.earlier else 1,
         keep_truncated=audio.keep_truncated,
         fill=fill_for(recording),
         scratch=scratch,
@@ -64,10 +68,10 @@ class Converter:
         self.scratch = scratch
         self.heartbeat = heartbeat
 
-    def decode(self, file: BinaryIO, recording: Recording) -> Decoded:
-        """Decode the recording's open file. Raises BadAudio if, and only if, the file is at fault."""
+    def decode(self, files: Sequence[BinaryIO], recording: Recording) -> Decoded:
+        """Decode the recording's open files. Raises BadAudio if, and only if, a file is at fault."""
         options = read_options(recording, self.pipeline, scratch=self.scratch, heartbeat=self.heartbeat)
-        return read_audio(file, options)
+        return decode_tracks(files, recording, options) if recording.tracks else read_audio(files[0], options)
 
     def write_clips(self, recording: Recording, decoded: Decoded) -> Outcome:
         """Write each clip. One that cannot be made is refused, and costs no other."""
@@ -75,7 +79,7 @@ class Converter:
         refusals = []
         for number, clip in enumerate(recording.clips):
             try:
-                cuts = self._cuts(number, clip, decoded)
+                cuts = self._cuts(number, clip, decoded, tracks=len(recording.tracks) or 1)
             except BadAudio as error:
                 refusals.append((number, error.reason, error.detail))
                 continue
@@ -94,9 +98,11 @@ class Converter:
             fill=decoded.fill if decoded.slips else None,
         )
 
-    def _cuts(self, number: int, clip: PlannedClip, decoded: Decoded) -> list[_Cut]:
+    def _cuts(self, number: int, clip: PlannedClip, decoded: Decoded, *, tracks: int) -> list[_Cut]:
         whole, warnings = locate_clip(clip, decoded)
-        excerpts = self._cut_up(whole) if is_cut(clip, self.pipeline) else [whole]
+        excerpts = [whole]
+        if is_cut(clip, self.pipeline):
+            excerpts = [part._replace(buffer=whole.buffer) for part in self._cut_up(first_track(whole, tracks))]
         if len(excerpts) == 1:
             return [_Cut(number, "", excerpts[0], warnings)]
         return [_Cut(number, f"_{place:05d}", excerpt, warnings) for place, excerpt in enumerate(excerpts)]
@@ -118,11 +124,16 @@ class Converter:
         clip = recording.clips[cut.clip]
         track = decoded.track(clip.channel)
         is_part = clip.start is not None or cut.excerpt.length < cut.excerpt.buffer.length
-        excerpt, step_warnings = self._apply_steps(cut.excerpt)
+        tracks = len(recording.tracks) or 1
+        excerpt, step_warnings = self._apply_steps(cut.excerpt, tracks)
 
         with self.destination.new_clip(recording.output_name, start if is_part else None) as file:
             written = write_pcm16(file, excerpt, format=self.pipeline.audio.format)
-        measures = self._measure(excerpt, gain=written.gain)
+        measured = first_track(excerpt, tracks)
+        measures = self._measure(measured, gain=written.gain)
+        if tracks > 1:
+            peak, rms = levels(measured)
+            written = written._replace(peak=peak * written.gain, rms=rms * written.gain)
         place = self.destination.keep(written.checksum)
 
         peak_db = _decibels(written.peak)
@@ -153,13 +164,13 @@ class Converter:
             offset=place.offset,
         )
 
-    def _apply_steps(self, excerpt: Excerpt) -> tuple[Excerpt, set[str]]:
+    def _apply_steps(self, excerpt: Excerpt, tracks: int) -> tuple[Excerpt, set[str]]:
         warnings: set[str] = set()
         if not self.steps:
             return excerpt, warnings
         audio = excerpt.audio()
         for step in self.steps:
-            audio = _apply(step, audio)
+            audio = _apply(step, replace(audio, tracks=tracks))
             warnings.update(audio.warnings)
         return Excerpt.of(audio), warnings
 
@@ -183,6 +194,8 @@ def _apply(step: BoundStep, audio: Audio) -> Audio:
             f"the step {step.name} returned {samples.dtype} samples of shape {samples.shape} at {result.rate} Hz, "
             "not floats of shape (channels, time)"
         )
+    if audio.tracks > 1 and len(samples) != len(audio.samples):
+        raise StepError(f"the step {step.name} changed the number of channels, which hold {audio.tracks} tracks")
     if not samples.size:
         raise BadAudio("empty", f"the step {step.name} left no samples")
     return Audio(samples.astype(np.float32, copy=False), int(result.rate), result.warnings)

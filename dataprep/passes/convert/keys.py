@@ -42,6 +42,8 @@ def recording_key(recording: Recording, pipeline: Pipeline, settings: bytes) -> 
     values: list[object] = [file.identity(), recording.channel, spans]
     if earlier := recording.earlier:
         values += [earlier.row.checksum, earlier.steps_done, earlier.was_cut]
+    if recording.tracks:
+        values += [len(recording.tracks), [other.identity() for other in recording.others]]
     return xxhash.xxh3_128_hexdigest(settings + msgspec.json.encode(values))
 
 

@@ -56,7 +56,7 @@ class Merger:
 
     def converter_for(self, earlier: Earlier) -> Converter:
         """A converter that skips what the clip has been through already."""
-        is_mono = earlier.row.channels == 1
+        is_mono = earlier.row.track_channels == 1
         kind = (earlier.steps_done, earlier.was_cut, is_mono)
         if kind not in self._converters:
             pipeline = self._recipe.pipeline

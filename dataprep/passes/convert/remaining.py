@@ -86,7 +86,7 @@ def reason_to_decode(recording: Recording, pipeline: Pipeline) -> str | None:
         return f"it is at {row.sample_rate} Hz and audio.sample_rate is {audio.sample_rate}"
     if not earlier.name.endswith(f".{audio.format}"):
         return f"audio.format is {audio.format}"
-    if row.channels > 1 and (audio.channels == "mono" or audio.pick_channel is not None):
+    if row.track_channels > 1 and (audio.channels == "mono" or audio.pick_channel is not None):
         return "the pipeline makes it mono"
     if earlier.steps_done < len(audio.steps):
         return f"it has not been through {audio.steps[earlier.steps_done]['use']}"

@@ -23,6 +23,7 @@ from dataprep.passes.convert.merging import Merger
 from dataprep.passes.convert.remaining import reason_to_decode
 from dataprep.passes.convert.upgrades import REVISION, is_outdated
 from dataprep.settings.steps import StepError
+from dataprep.sources.entries import Entry
 from dataprep.sources.remote.urls import is_url
 from dataprep.spill.records import RecordFile
 from dataprep.stages.items import Item
@@ -151,14 +152,17 @@ class Convert(RecordingStage[Outcome]):
             return earlier
         return copy_clips(earlier, recording.output_name, self._earlier_store, self._destination)
 
-    def read(self, recording: Recording, file: BinaryIO) -> Outcome:
+    def files_of(self, recording: Recording) -> tuple[Entry, ...]:
+        return recording.files
+
+    def read(self, recording: Recording, file: BinaryIO, *others: BinaryIO) -> Outcome:
         converter = self._converter
         if recording.earlier:
             if linked := self._merger.link(recording, file, path=self.source.folder.path(recording.file)):
                 return linked
             converter = self._merger.converter_for(recording.earlier)
         with self.workplace.watchdog.watching():
-            decoded = converter.decode(file, recording)
+            decoded = converter.decode([file, *others], recording)
         try:
             return converter.write_clips(recording, decoded)
         except StepError as error:

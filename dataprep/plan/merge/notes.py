@@ -27,12 +27,14 @@ class Part:
     holds_clips_out: bool = False  # it has a split other than "train"
     why_decoded: str | None = None  # for the first clip that has to be
     speakers: set[str] = field(default_factory=set)
+    tracks: set[tuple[str, ...]] = field(default_factory=set)  # the names that its clips have
     checksums: "array[int]" = field(default_factory=lambda: array("Q"))
 
     def add(self, row: Row, recording: Recording, pipeline: Pipeline) -> None:
         self.clips += 1
         self.holds_clips_out |= row.split != "train"
         self.why_decoded = self.why_decoded or reason_to_decode(recording, pipeline)
+        self.tracks.add(recording.tracks)
         if row.speaker:
             self.speakers.add(row.speaker)
         if row.checksum:

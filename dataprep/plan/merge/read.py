@@ -79,11 +79,23 @@ def _read_parts(source: Source, folders: list[str], pipeline: Pipeline) -> tuple
     if not corpus.recordings:
         names = some([part.name for part in parts])
         raise UsageError(f"no clip of {names} was found. Check it with `dataprep verify`, and check corpus.exclude.")
+    _check_tracks(parts, pipeline)
     corpus.transcripts += (f"{part.name} (a prepared dataset): {count(part.clips, 'clip')}" for part in parts)
     corpus.notes += notes_on(parts, pipeline)
     if unsplit := _unsplit_parts(source, dict(zip(folders, parts, strict=True))):
         corpus.recordings = RecordFile(Recording, (_without_split(clip, unsplit) for clip in corpus.recordings))
     return corpus, parts
+
+
+def _check_tracks(parts: list[Part], pipeline: Pipeline) -> None:
+    holders = {tracks: part.name for part in parts for tracks in sorted(part.tracks)}
+    if pipeline.corpus.tracks:
+        holders.setdefault(tuple(pipeline.corpus.tracks), "corpus.tracks")
+    if len(holders) > 1:
+        kinds = "; ".join(f"{name} has {', '.join(tracks) or 'none'}" for tracks, name in holders.items())
+        raise UsageError(
+            f"only datasets with the same tracks can be merged: {kinds}. Give them the same names, in one order."
+        )
 
 
 def _unsplit_parts(source: Source, parts: dict[str, Part]) -> set[str]:
@@ -145,7 +157,7 @@ def _read_part(source: Source, folder: str, pipeline: Pipeline, corpus: Corpus) 
             text_is_final=part.comparison.text_is_final,
         )
         clip = _clip(row, prefix, text=_starting_text(row, part.comparison, pipeline), texts=_starting_texts(row, part))
-        recording = Recording(file, None, (clip,), earlier=earlier)
+        recording = Recording(file, None, (clip,), earlier=earlier, tracks=tuple(row.tracks or ()))
         corpus.recordings.append(recording)
         part.add(row, recording, pipeline)
     return part

@@ -5,20 +5,29 @@ import { clipAddress, get } from "./server.js";
 
 const audio = byId("audio");
 const pictures = byId("pictures");
+const track = byId("track");
 
 let shown = null;
 
 export function load(clip, { mayPlay }) {
   shown = clip;
+  offerTracks(clip.row.tracks ?? []);
   byId("no-audio").hidden = true;
   byId("waveform").removeAttribute("d");
   byId("spectrogram").classList.add("loading");
-  byId("spectrogram").src = clipAddress("spectrogram", clip);
+  byId("spectrogram").src = clipAddress("spectrogram", clip, track.value);
   byId("top-frequency").textContent = `${clip.row.sample_rate / 2000} kHz`;
-  audio.src = clipAddress("audio", clip);
+  audio.src = clipAddress("audio", clip, track.value);
   showPosition();
   drawWaveform(clip);
   if (mayPlay && byId("autoplay").checked) play();
+}
+
+// The chosen track stays chosen from clip to clip.
+function offerTracks(names) {
+  const chosen = track.value;
+  track.replaceChildren(...names.map((name) => new Option(name, name, false, name === chosen)));
+  track.hidden = !names.length;
 }
 
 export function unload() {
@@ -60,7 +69,7 @@ function seek(seconds) {
 
 async function drawWaveform(clip) {
   try {
-    const columns = await get(clipAddress("waveform", clip));
+    const columns = await get(clipAddress("waveform", clip, track.value));
     if (clip !== shown) return;
     // A quiet clip is enlarged, but not so far that silence looks like sound.
     const scale = 0.92 / Math.max(0.03, ...columns.flat().map(Math.abs));
@@ -105,6 +114,7 @@ audio.addEventListener("play", follow);
 audio.addEventListener("error", () => byId("no-audio").hidden && showFailure("The browser cannot play this clip."));
 byId("spectrogram").addEventListener("load", (event) => event.target.classList.remove("loading"));
 byId("play").addEventListener("click", toggle);
+track.addEventListener("change", () => shown && load(shown, { mayPlay: true }));
 byId("speed").addEventListener("change", (event) => {
   audio.playbackRate = audio.defaultPlaybackRate = Number(event.target.value);
 });

@@ -8,8 +8,8 @@ export function address(name, values) {
   return `api/${name}?${new URLSearchParams(values)}`;
 }
 
-export function clipAddress(name, { id, checksum }) {
-  return address(name, { id, checksum });
+export function clipAddress(name, { id, checksum }, track = "") {
+  return address(name, track ? { id, checksum, track } : { id, checksum });
 }
 
 export async function get(address, options = {}) {
