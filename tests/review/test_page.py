@@ -1,10 +1,15 @@
 """The review page, used in Chromium as a person would."""
 
+import io
 import re
 import time
 
+import numpy as np
+import soundfile
+
+import dataprep
 from tests.browser import MARKUP, assert_readable_on_a_phone
-from tests.helpers import by_id, cli, reasons
+from tests.helpers import build, by_id, cli, reasons, tone
 from tests.review.serving import LOUD, multiply, serving
 from tests.review.using import choose, expect, open_at, press, saved, wait_until_saved
 
@@ -17,6 +22,19 @@ def wait_for_audio(page, condition):
           setTimeout(fail, 60000);
         }})"""
     )
+
+
+def test_each_track_can_be_heard(tmp_path, serve, page):
+    data = build(tmp_path / "data", {"noisy/a.wav": 300, "clean/a.wav": 500})
+    dataprep.prepare(data, tmp_path / "pairs", settings={"corpus.tracks": {"noisy": "noisy/*", "clean": "clean/*"}})
+    page.goto(serve(tmp_path / "pairs"))
+    expect(page.locator("#track option")).to_have_text(["noisy", "clean"])
+    for name, hertz in (("clean", 500), ("noisy", 300)):
+        page.get_by_label("Track").select_option(name)
+        expect(page.locator("#spectrogram")).to_have_attribute("src", re.compile(f"track={name}"))
+        expect(page.locator("#spectrogram")).to_have_js_property("naturalWidth", 1200)
+        wav = page.request.get(page.locator("#audio").evaluate("audio => audio.src")).body()
+        np.testing.assert_allclose(soundfile.read(io.BytesIO(wav))[0], tone(hertz, 1), atol=1e-4)
 
 
 def test_it_opens_on_the_worst_mismatch_and_shows_text_as_text(out, serve, page, edit_manifest):
