@@ -1,6 +1,7 @@
 """Read batches ahead of the training step, in workers or in a thread."""
 
 import copy
+import gc
 import os
 import threading
 from collections.abc import Generator, Iterator
@@ -33,6 +34,8 @@ os.register_at_fork(
     after_in_parent=_reading.release,
     after_in_child=_reading._at_fork_reinit,  # type: ignore[attr-defined]
 )
+# A worker must not collect inherited garbage: a library's destructor would wait for threads that the child lacks.
+os.register_at_fork(after_in_child=gc.freeze)
 
 
 class Reader:
