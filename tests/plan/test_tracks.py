@@ -79,6 +79,11 @@ def test_patterns(data, out, first, second, tracks):
     assert [round(pitch(track)) for track in samples_of(out, row).T] == [300, 500]
 
 
+def test_a_table_may_name_each_track(data, out):
+    build(data, pair("a", tone()) | {"t.csv": "noisy,clean,text\nnoisy/a.wav,clean/a.flac,It is cold today.\n"})
+    assert prepare(data, out, transcripts__audio_column="clean")["noisy/a"]["raw_text"] == "It is cold today."
+
+
 def test_the_text_of_a_file_that_is_no_track_serves_no_namesake(data, out):
     (row,) = prepare(build(data, pair("a", tone()) | {"more/a.wav": 300, "more/a.txt": "It is cold."}), out).values()
     assert (row["raw_text"], reasons(out)) == (None, {"more/a": "missing_track"})
