@@ -108,7 +108,7 @@ def layout(arguments: Namespace) -> int:
 
     check_data(arguments.data)
     pipeline = load_recipe(arguments.pipeline, _typed_settings(arguments)).pipeline
-    _write(find_layout(arguments.data, pipeline, Tracks(pipeline.corpus.tracks).narrow))
+    _write(find_layout(arguments.data, pipeline, Tracks(pipeline).narrow))
     return 0
 
 

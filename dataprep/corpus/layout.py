@@ -27,7 +27,7 @@ SIDECARS = ("txt", "trn", "lab", *TIMED_FORMATS)
 
 _ROW_KEYS = """encoding fields texts values extract replace only skip reject extra audio ignore_zeros units_per_second
     clock first_channel lenient words pause remove screen suspect rank """
-_CELL_KEYS = _ROW_KEYS + "header columns skip_rows "
+_CELL_KEYS = _ROW_KEYS + "tracks header columns skip_rows "
 # Each format, with the keys that mean something to it.
 FORMATS = {
     "table": _CELL_KEYS + "delimiter quoting comment",
@@ -35,7 +35,8 @@ FORMATS = {
     "json": _CELL_KEYS + "records each",
     "lines": _ROW_KEYS + "pattern omit continuation comment skip_rows header",
     "xml": _ROW_KEYS + "records",
-    **dict.fromkeys("text parquet subtitles textgrid elan lhotse label-studio fairseq python".split(), _ROW_KEYS),
+    "parquet": _ROW_KEYS + "tracks",
+    **dict.fromkeys("text subtitles textgrid elan lhotse label-studio fairseq python".split(), _ROW_KEYS),
     "kaldi": "encoding values remove screen",
     "book": "encoding",
     "none": "",
@@ -92,6 +93,7 @@ class Layout(Struct, frozen=True, eq=False, omit_defaults=True):
     each: str = ""
     fields: dict[str, Column] = {}
     texts: dict[str, FurtherText] = {}
+    tracks: dict[str, Column] = {}
     extract: dict[str, str | list[str]] = {}
     values: dict[str, str] = {}
     replace: dict[str, dict[str, str]] = {}
@@ -155,6 +157,8 @@ def _checked(table: dict[str, Any]) -> Layout:
     if isinstance(texts := table.get("texts"), dict):
         table = table | {"texts": {key: to if isinstance(to, dict) else {"column": to} for key, to in texts.items()}}
     layout = msgspec.convert({"format": "python"} | table if "use" in table else table, Layout)
+    if layout.tracks and not layout.audio and "audio" not in layout.fields:
+        return _checked(table | {"fields": layout.fields | {"audio": next(iter(layout.tracks.values()))}})
     if layout.format not in FORMATS or (layout.format == "python") != bool(layout.use):
         problem = f"{layout.format!r} is no format" if layout.format and not layout.use else "give `format` or `use`"
         raise ValueError(f"{problem}. {suggestion(layout.format.lower(), FORMATS.keys() - {'python'})}")

@@ -40,7 +40,7 @@ def with_layout(pipeline: Pipeline, plan: StoredPlan | None, out: Path) -> tuple
     published = _digest((item.recording for item in plan.items()), plan.rejections(), pipeline)
 
     def reads_as_published(candidate: Pipeline) -> bool:
-        tracks = Tracks(candidate.corpus.tracks)
+        tracks = Tracks(candidate)
         corpus = read_corpus(
             data, out, candidate, cache=source_cache(request, out, may_write=False), narrow=tracks.narrow
         )
@@ -49,7 +49,7 @@ def with_layout(pipeline: Pipeline, plan: StoredPlan | None, out: Path) -> tuple
 
     try:
         check_data(data)
-        layout = tomllib.loads(find_layout(data, pipeline, Tracks(pipeline.corpus.tracks).narrow)).get("layout", [])
+        layout = tomllib.loads(find_layout(data, pipeline, Tracks(pipeline).narrow)).get("layout", [])
         stated = replace(
             pipeline, layout=layout, transcripts=TranscriptSettings(encoding=pipeline.transcripts.encoding)
         )

@@ -69,7 +69,8 @@ def make_plan(
     if merged:
         corpus, brought = merged
     else:
-        folders, tracks, brought = request.recipe.folders(), Tracks(pipeline.corpus.tracks), texts
+        folders, brought = request.recipe.folders(), texts
+        tracks = Tracks(pipeline, tables)
         corpus = read_corpus(data, out, reading, tables, cache=cache, jobs=jobs, folders=folders, narrow=tracks.narrow)
         tracks.join(corpus)
     check_texts_are_kept(brought, own)

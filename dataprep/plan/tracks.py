@@ -3,20 +3,24 @@
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from random import Random
 
 from msgspec.structs import replace
 
+from dataprep.corpus.context import Context
 from dataprep.corpus.discover import Listing
 from dataprep.corpus.file_table import FileTable
+from dataprep.corpus.matching import AudioIndex
 from dataprep.corpus.paths import without_audio_extension
 from dataprep.corpus.pattern import composed
 from dataprep.corpus.read import Corpus
-from dataprep.corpus.records import Recording
+from dataprep.corpus.records import Findings, Recording
 from dataprep.dataset.manifest import Rejection
 from dataprep.errors import UsageError
+from dataprep.plan.track_columns import Files, Group, groups_in_tables, layouts_with_tracks
+from dataprep.settings.schema import Pipeline
 from dataprep.sources.entries import Entry, turn_of
 from dataprep.spill.records import RecordFile
 from dataprep.wording import some
@@ -26,6 +30,7 @@ _INPUT_WORD = re.compile(r"(?i)(?<![a-z])(?:noisy|mix_(?:clean|both|single)|mixt
 _TARGET_WORDS = "clean anechoic dry target s1 s2 s3 vocals drums bass other accompaniment noise".split()
 _FILES_TRIED = 500
 _FITS_NONE = "it fits no pattern of corpus.tracks; match its whole path under DATA, or add it to corpus.exclude"
+_IN_NO_ROW = "no row has it among the layout's `tracks`; add its row, or add it to corpus.exclude"
 
 Key = tuple[str, ...]
 
@@ -50,11 +55,15 @@ class _Pattern:
 
 
 class Tracks:
-    """`patterns` are corpus.tracks. Without any, this only looks whether there should be some."""
+    """They are given by corpus.tracks, or by layouts. Without any, this only looks whether there should be some."""
 
-    def __init__(self, patterns: dict[str, str]) -> None:
-        self._written = patterns
-        self._patterns = {name: _Pattern(pattern) for name, pattern in patterns.items()}
+    def __init__(self, pipeline: Pipeline, tables: Sequence[str] = ()) -> None:
+        self._pipeline, self._tables = pipeline, tables
+        self._layouts = layouts_with_tracks(pipeline)
+        self._written = pipeline.corpus.tracks
+        self._patterns = {name: _Pattern(pattern) for name, pattern in self._written.items()}
+        self._names = tuple(self._layouts[0].tracks if self._layouts else self._patterns)
+        self._stray = _IN_NO_ROW if self._layouts else _FITS_NONE
         self._others: dict[str, tuple[Entry, ...]] = {}  # by the first track's file
         self._faults: dict[str, str] = {}  # why a file makes no recording
         self._notes: list[str] = []
@@ -67,23 +76,29 @@ class Tracks:
 
     def narrow(self, listing: Listing) -> None:
         """Take the other tracks out of the listing. A file without a first track stays, or its text might stray."""
-        if not self._patterns or not listing.audio:
+        if not self._layouts and not (self._patterns and listing.audio):
             self._notes += _suggestion(listing)
             return
-        hidden = set()
-        for files in self._grouped(listing):
+        groups = self._in_tables(listing) if self._layouts else self._by_patterns(listing)
+        firsts_of: dict[str, list[str]] = defaultdict(list)  # by another track's file
+        leading: set[str] = set()
+        for files, fault in groups:
             firsts, *rest = files.values()
             others = tuple(chain.from_iterable(rest))
-            if fault := self._fault(files):
+            for entry in (*firsts, *others):
+                _check_reach(entry)
+            if fault:
                 self._faults |= {entry.name: fault for entry in firsts or others}
             else:
                 self._others |= {entry.name: others for entry in firsts}
+            leading.update(first.name for first in firsts)
             for entry in others if firsts else ():
-                hidden.add(entry.name)
-                listing.stand_ins[without_audio_extension(entry.name)] = [first.name for first in firsts]
+                firsts_of[entry.name] += (first.name for first in firsts)
         if not self._others:
-            file, fault = min(self._faults.items(), default=(listing.audio.names[0], _FITS_NONE))
-            raise UsageError(f"no recording has all of corpus.tracks. For {file}, {fault}.")
+            file, fault = min(self._faults.items(), default=(next(iter(listing.audio), "DATA"), self._stray))
+            raise UsageError(f"no recording has all of its tracks. For {file}, {fault}.")
+        hidden = firsts_of.keys() - leading  # in a table, one row's target may be the first track of another
+        listing.stand_ins |= {without_audio_extension(name): firsts_of[name] for name in sorted(hidden)}
         whole, listing.audio = listing.audio, FileTable()
         for entry in whole.entries():
             if entry.name not in hidden:
@@ -93,19 +108,23 @@ class Tracks:
     def join(self, corpus: Corpus) -> None:
         """Give each recording its other tracks."""
         corpus.notes += self._notes
-        if self._patterns:
+        if self._names:
             corpus.recordings = RecordFile(Recording, self._whole_recordings(corpus))
 
     def _whole_recordings(self, corpus: Corpus) -> Iterator[Recording]:
         for recording in corpus.recordings:
             name = recording.file.name
             if name in self._others:
-                yield replace(recording, tracks=tuple(self._patterns), others=self._others[name])
+                yield replace(recording, tracks=self._names, others=self._others[name])
             else:
-                fault = self._faults.get(name, _FITS_NONE)
+                fault = self._faults.get(name, self._stray)
                 corpus.rejections.extend(Rejection(clip.id, name, "missing_track", fault) for clip in recording.clips)
 
-    def _grouped(self, listing: Listing) -> Iterator[dict[str, list[Entry]]]:
+    def _in_tables(self, listing: Listing) -> list[Group]:
+        index = AudioIndex(listing, any(layout.ignore_zeros for layout in self._layouts))
+        return groups_in_tables(self._layouts, Context(listing, index, self._pipeline, Findings()), self._tables)
+
+    def _by_patterns(self, listing: Listing) -> Iterator[Group]:
         """The files of each recording, by track. a_clean.wav fits both `*` and `*_clean`, and the fuller one wins."""
         fullest_first = sorted(self._patterns.items(), key=lambda item: -item[1].fixed_length)
         groups: dict[Key, list[tuple[str, Entry]]] = defaultdict(list)
@@ -113,13 +132,13 @@ class Tracks:
             path = composed(listing.source.inner_name(entry.name))
             for name, pattern in fullest_first:
                 if key := pattern.key(path):
-                    _check_reach(entry)
                     groups[key].append((name, entry))
                     break
         for group in groups.values():
-            yield {track: [entry for name, entry in group if name == track] for track in self._patterns}
+            files = {track: [entry for name, entry in group if name == track] for track in self._patterns}
+            yield files, self._fault(files)
 
-    def _fault(self, files: dict[str, list[Entry]]) -> str:
+    def _fault(self, files: Files) -> str:
         """Several first tracks may share the others, as noisy versions share a clean one."""
         for place, (name, entries) in enumerate(files.items()):
             if not entries:

@@ -138,12 +138,7 @@ def _check_together(recipe: Recipe) -> None:
         )
     if pipeline.listen.voices and not pipeline.listen.speakers:
         raise UsageError("listen.voices names the voices that --speakers finds. Add --speakers.")
-    tracks = pipeline.corpus.tracks
-    if len(tracks) == 1 or not all(re.fullmatch("[a-z][a-z0-9_]*", name) for name in tracks):
-        raise UsageError(
-            "corpus.tracks needs two or more names, of small letters, digits and underscores. "
-            'Write it as in { noisy = "noisy/*", clean = "clean/*" }.'
-        )
+    check_track_names(pipeline.corpus.tracks, "corpus.tracks", '{ noisy = "noisy/*", clean = "clean/*" }')
     if pipeline.cut.min_seconds > pipeline.cut.max_seconds:
         raise UsageError("cut.min_seconds is over cut.max_seconds. Set the minimum under the maximum.")
     if pipeline.split.dev + pipeline.split.test >= 1:
@@ -163,3 +158,10 @@ def _check_together(recipe: Recipe) -> None:
         b"test".decode(pipeline.transcripts.encoding or "utf-8", "ignore")
     except LookupError as error:
         raise UsageError(f"transcripts.encoding: {error}. Give a name such as cp1251 or shift_jis.") from None
+
+
+def check_track_names(tracks: dict[str, Any], key: str, example: str) -> None:
+    if len(tracks) == 1 or not all(re.fullmatch("[a-z][a-z0-9_]*", name) for name in tracks):
+        raise UsageError(
+            f"{key} needs two or more names, of small letters, digits and underscores. Write it as in {example}."
+        )

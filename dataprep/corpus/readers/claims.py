@@ -177,8 +177,9 @@ class FileReader:
         if match:
             detail = f"{key} in {name} fits {some(match.files)}; give its folder too, or see `dataprep layout DATA`"
             self.context.findings.reject(key, "ambiguous_audio", detail, id=clip.id)
-        elif self.layout.texts or "text" in (self.layout.fields or ["text"]):
-            detail = f"{name} names {key}, which is not there or not readable; its text is {clip.text or clip.texts!r}"
+        elif self.layout.texts or self.layout.tracks or "text" in (self.layout.fields or ["text"]):
+            detail = f"{name} names {key}, which is not there or not readable"
+            detail += "" if self.layout.tracks else f"; its text is {clip.text or clip.texts!r}"
             self.context.reject_missing(
                 key, key, self.file.folder, named_by=f"a row of {name}", detail=detail, id=clip.id
             )

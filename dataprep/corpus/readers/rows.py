@@ -46,6 +46,7 @@ class RowReader:
     def __init__(self, file: CorpusFile, layout: Layout, from_path: Mapping[str, str], reject: Reject) -> None:
         self._file, self._layout, self._reject = file, layout, reject
         self._rows = rows = NamedRows(file, layout)
+        tracks = {rows.required_key(column, f"tracks.{name}") for name, column in layout.tracks.items()}
         # Where a format or a pattern names its own columns, those that are named as fields are fields.
         fields = layout.fields or {role: role for role in ROLES if rows.keys is None or role in rows.keys}
         self._fields = {role: rows.required_key(column, f"the {role}") for role, column in fields.items()}
@@ -56,6 +57,7 @@ class RowReader:
                     self._paths[role] = search(key)
         self._texts = TextColumns(layout, rows)
         self._used = {key for role, key in self._fields.items() if role not in _KEPT_IN_EXTRA} | self._texts.used
+        self._used |= tracks
         self._from_path = from_path
         self._fixed = {role: value for role, value in from_path.items() if role in ROLES}
         self._constants = {role: value for role, value in layout.values.items() if "{" not in value}
