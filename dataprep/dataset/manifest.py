@@ -22,6 +22,8 @@ STATE = ".state"
 REJECTED_CLIPS = "rejected-clips.jsonl"  # in the state folder
 
 T = TypeVar("T")
+SHARED_TRACK = "shared_track"  # a key of `extra`
+
 _Bytes = Annotated[int, msgspec.Meta(ge=0)]
 
 
@@ -123,6 +125,11 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
     def track_channels(self) -> int:
         """How many channels each track has."""
         return self.channels // self.track_count
+
+    @property
+    def shared_track(self) -> str | None:
+        """A file that is also a track of other recordings."""
+        return self.extra.get(SHARED_TRACK) if self.tracks else None
 
     @property
     def chars_per_second(self) -> float | None:

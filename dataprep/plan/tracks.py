@@ -17,7 +17,7 @@ from dataprep.corpus.paths import without_audio_extension
 from dataprep.corpus.pattern import composed
 from dataprep.corpus.read import Corpus
 from dataprep.corpus.records import Findings, Recording
-from dataprep.dataset.manifest import Rejection
+from dataprep.dataset.manifest import SHARED_TRACK, Rejection
 from dataprep.errors import UsageError
 from dataprep.plan.track_columns import Files, Group, groups_in_tables, layouts_with_tracks
 from dataprep.settings.schema import Pipeline
@@ -112,8 +112,18 @@ class Tracks:
             corpus.recordings = RecordFile(Recording, self._whole_recordings(corpus))
 
     def _whole_recordings(self, corpus: Corpus) -> Iterator[Recording]:
+        shared, scattered = _shared_tracks(self._others)
+        if scattered:
+            corpus.notes.append(
+                "Only the first file that a recording shares with others keeps them in one split. "
+                f"These may be heard in several splits: {some(scattered)}."
+            )
         for recording in corpus.recordings:
             name = recording.file.name
+            if name in shared:
+                mark = {SHARED_TRACK: shared[name]}
+                clips = (replace(clip, extra=(clip.extra or {}) | mark) for clip in recording.clips)
+                recording = replace(recording, clips=tuple(clips))
             if name in self._others:
                 yield replace(recording, tracks=self._names, others=self._others[name])
             else:
@@ -146,6 +156,23 @@ class Tracks:
             if place and len(entries) > 1:
                 return f"{some([entry.name for entry in entries])} each fit the track {name}; exclude all but one"
         return ""
+
+
+def _shared_tracks(others: dict[str, tuple[Entry, ...]]) -> tuple[dict[str, str], list[str]]:
+    """The first file that each recording shares, and the shared files that this does not keep in one group.
+
+    To go by all of them would join a whole corpus through a few noises.
+    """
+    users: dict[str, list[str]] = defaultdict(list)
+    for first, entries in others.items():
+        for name in (first, *(entry.name for entry in entries)):
+            users[name].append(first)
+    shared = {}
+    for first, entries in others.items():
+        names = (first, *(entry.name for entry in entries))
+        if found := next((name for name in names if len(users[name]) > 1), None):
+            shared[first] = found
+    return shared, sorted(name for name, firsts in users.items() if len(set(map(shared.get, firsts))) > 1)
 
 
 def _check_reach(entry: Entry) -> None:

@@ -110,7 +110,7 @@ def _group(row: Row, field: str) -> str:
     if field == "id":
         return f"clip {row.id}"
     value = _value(row, field)
-    return f"recording {row.source}" if field == "source" or value is None else f"{field} {value}"
+    return f"recording {row.shared_track or row.source}" if field == "source" or value is None else f"{field} {value}"
 
 
 def _position(row: Row, field: str, seed: int) -> float:

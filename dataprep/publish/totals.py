@@ -25,6 +25,7 @@ class Totals:
         self.long_with_text = 0
         self._speakers: dict[str, set[str]] = {role: set() for role in _ROLES}
         self._aliases: dict[str, dict[str, str]] = {role: {} for role in _ROLES}  # whom a speaker sounds like
+        self._shared_tracks: dict[str, set[str]] = {role: set() for role in _ROLES}
         self._checksums = {role: array("Q") for role in _ROLES}
         for row in rows:
             self._add_row(row)
@@ -41,6 +42,8 @@ class Totals:
             self._speakers[role].add(unicodedata.normalize("NFC", row.speaker))
             if row.columns and (heard := row.columns.get(HEARD_SPEAKER)) not in (None, row.speaker):
                 self._aliases[role].setdefault(heard, row.speaker)
+        if track := row.shared_track:
+            self._shared_tracks[role].add(track)
         self._checksums[role].append(int(row.checksum, 16))
 
     def add(self, other: "Totals") -> None:
@@ -52,6 +55,7 @@ class Totals:
         for role in _ROLES:
             self._speakers[role] |= other._speakers[role]
             self._aliases[role] = other._aliases[role] | self._aliases[role]
+            self._shared_tracks[role] |= other._shared_tracks[role]
             self._checksums[role] += other._checksums[role]
 
     @property
@@ -60,7 +64,7 @@ class Totals:
         return len(train) + len((dev | test) - train)
 
     def leaks(self) -> list[str]:
-        """A sentence for the speakers and for the samples that two of train, dev and test share."""
+        """A sentence for the speakers, the tracks and the samples that two of train, dev and test share."""
         checksums = {role: distinct(values) for role, values in self._checksums.items()}
         notes = []
         for first, second in (("train", "dev"), ("train", "test"), ("dev", "test")):
@@ -69,6 +73,9 @@ class Totals:
             if twins := sorted({*self._twins(first, second), *self._twins(second, first)}):
                 voices = f"{count(len(twins), 'voice')} under two names: {some(twins)}"
                 notes.append(f"{first} and {second} seem to share {voices}. Listen, and give each one name.")
+            if tracks := sorted(self._shared_tracks[first] & self._shared_tracks[second]):
+                remedy = "Unless the corpus gives the splits, --set split.by=recording keeps each in one"
+                notes.append(f"{first} and {second} share {count(len(tracks), 'track')}: {some(tracks)}. {remedy}.")
             if same := int(np.count_nonzero(are_among(checksums[second], checksums[first]))):
                 remedy = "--set select.drop_duplicates=true keeps the evaluation copy"
                 notes.append(f"{first} and {second} share the samples of {count(same, 'clip')}; {remedy}.")

@@ -46,6 +46,14 @@ def test_a_row_that_is_not_whole_is_rejected(data, out):
     assert reasons(out) == {f"mix/{name}": "missing_track" for name in "bcefgh"} | {"mix/d": "missing_audio"}
 
 
+def test_a_shared_file_that_may_cross_splits_is_named(data, out):
+    table = HEADER + "".join(f"{n},mix/{n}.wav,s1/{n // 2}.wav,s2/a.wav,1\n" for n in range(4))
+    files = dict.fromkeys([f"mix/{n}.wav" for n in range(4)] + ["s1/0.wav", "s1/1.wav", "s2/a.wav"], 300)
+    prepare(build(data, files | {"t.csv": table}), out)
+    assert [row["extra"]["shared_track"] for row in rows(out)] == ["s1/0.wav"] * 2 + ["s1/1.wav"] * 2
+    assert "in several splits: s2/a.wav." in (out / "dataset.json").read_text()
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [

@@ -89,6 +89,19 @@ def test_the_text_of_a_file_that_is_no_track_serves_no_namesake(data, out):
     assert (row["raw_text"], reasons(out)) == (None, {"more/a": "missing_track"})
 
 
+@pytest.mark.parametrize("by", ["speaker", "recording", "clip"])
+def test_noisy_files_that_share_a_clean_one_stay_in_one_split_or_are_a_leak(data, out, by):
+    files = {f"noisy/snr{snr}_id{n}.wav": 300 + 10 * n + snr for n in range(4) for snr in range(4)}
+    build(data, files | {f"clean/id{n}.wav": 500 + n for n in range(4)})
+    tracks = {"noisy": "noisy/*_id{n}", "clean": "clean/id{n}"}
+    prepare(data, out, tracks, split__test=0.5, split__by=by)
+    places = {(row["id"][-1], row["split"]) for row in rows(out)}
+    leaks = json.loads((out / "dataset.json").read_text())["leaks"]
+    assert {split for _, split in places} == {"train", "test"}
+    assert (len(places) > 4) == (by == "clip") == bool(leaks)
+    assert all(f"train and test share {len(places) - 4} track" in leak for leak in leaks)
+
+
 def test_what_is_not_whole_is_rejected(data, out):
     files = {"noisy/lone.wav": 300, "clean/other.wav": 300, "stray.wav": 300}
     files |= {"noisy/long.wav": tone(seconds=1.1), "clean/long.wav": 300, "noisy/bad.wav": 300, "clean/bad.wav": b""}
