@@ -128,8 +128,8 @@ OWN_REASONS = {
     "decoder_crashed": Advice("Converting the file crashed or hung its worker.", "Export it again."),
     "missing_audio": Advice("A transcript names audio that is not there.", "Add the file or correct the name."),
     "missing_track": Advice(
-        "The file has no partner for one of `corpus.tracks`, or several, or fits none of the patterns.",
-        "Add the file, or correct the pattern.",
+        "The file has no partner for one of the tracks, or several, or is in none of the patterns or rows.",
+        "Add the file, or correct the pattern or the row.",
     ),
     "tracks_differ": Advice(
         "The tracks differ in length by over 0.05 s, or in their number of channels.", "Export them alike."
