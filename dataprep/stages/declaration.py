@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from dataprep.audio.records import MAX_RATE, MIN_RATE
 from dataprep.dataset.columns import Column, Columns
-from dataprep.errors import UsageError, suggestion
+from dataprep.errors import DataprepError, UsageError, suggestion
 from dataprep.execution.tasks import make_key
 from dataprep.settings.schema import Step
 from dataprep.settings.step_modules import import_step_module
@@ -44,6 +44,8 @@ def make_pass(step: Step, folders: list[str], built_in: Mapping[str, str], *, fr
         with in_folder(folders[-1]):
             return kind(**arguments)
     except (Exception, SystemExit) as error:
+        if use in built_in and isinstance(error, DataprepError):  # it is about a setting, and not the user's code
+            raise
         raise UsageError(f"the pass {use} raised {describe_error(error)} as it was made. Correct it.") from error
 
 

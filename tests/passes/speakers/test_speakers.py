@@ -193,3 +193,8 @@ def test_on_a_cluster_the_task_that_publishes_also_clusters(many, out):
 
 def test_samples_without_the_flag_are_refused(many, out):
     assert "Add --speakers" in cli("prepare", many, out, "--set", "listen.voices=samples", status=2).stderr
+
+
+def test_a_missing_folder_of_samples_is_not_blamed_on_a_pass(many, out):
+    with pytest.raises(dataprep.DataprepError, match=r"^listen\.voices: there is no audio in nowhere\."):
+        prepare(many, out, listen__voices="nowhere")
