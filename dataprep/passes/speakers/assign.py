@@ -37,7 +37,7 @@ class AssignSpeakers(Stage):
         with suppress(UsageError):  # the folder may be gone by the time that a dataset is repaired
             if self._voices and (absent := sorted(set(sample_files(self._voices).values()) - self._heard)):
                 notes.append(
-                    f"No voice sounds like the samples of {some(absent)}. Take a sample from these recordings, "
-                    "or name the voice in the review page."
+                    f"No voice sounds like the samples of {some(absent)}, or it has another name already. "
+                    "Take a sample from these recordings, or name the voice in the review page."
                 )
         return notes

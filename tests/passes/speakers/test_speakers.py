@@ -141,6 +141,13 @@ def test_a_sample_names_a_voice_and_a_condition_keeps_it(data, out, said, tmp_pa
         prepare(data, out, listen__voices=str(samples))
 
 
+def test_of_two_names_for_one_voice_the_unused_one_is_explained(data, out, said, tmp_path, knowing):
+    samples = build(tmp_path / "samples", dict.fromkeys(["a.wav", "b.wav"], sndfile_bytes(said["linda"][3])))
+    summary = prepare(build(data, clips_of(said, [0, 1])), knowing(out), listen__voices=str(samples))
+    assert speakers(out)["linda"] == {"b"}
+    assert "samples of a, or it has another name already" in str(summary)
+
+
 def test_a_corpus_keeps_its_speakers_and_a_stranger_among_them_is_found(data, out, said, knowing):
     knowing(out)
     files = clips_of(said, names=["linda"]) | clips_of(said, [0], ["john"])
