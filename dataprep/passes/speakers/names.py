@@ -22,7 +22,7 @@ def is_made_up(name: str | None) -> bool:
 
 
 class Memory:
-    """The voices of the last run, under their made-up names. It holds no clips, so it outlasts cutting anew."""
+    """The voices of earlier runs, under their made-up names. It holds no clips, so it outlasts cutting anew."""
 
     def __init__(self, out: Path, model_revision: str) -> None:
         self._path = out / STATE / "voices" / f"{model_revision}.npz"
@@ -50,11 +50,11 @@ def name_groups(
     """
     voices = members.joined(groups, groups.max() + 1)
     clips = np.arange(len(known), len(groups))
-    old_voices, old_names = memory.recall(like=members)
+    remembered, old_names = memory.recall(like=members)
     merged_names = sorted(set(filter(None, earlier)))
     numbers = {name: number for number, name in enumerate(merged_names)}
     merged_groups = np.array([-1] * len(known) + [numbers.get(name or "", -1) for name in earlier])
-    old_voices = old_voices.beside(members.joined(merged_groups, len(merged_names)))
+    old_voices = remembered.beside(members.joined(merged_groups, len(merged_names)))
 
     made_up = _inherited(voices, old_voices, [*old_names, *merged_names])
     taken = {*made_up.values(), *old_names, *merged_names, *known}
@@ -62,7 +62,9 @@ def name_groups(
         if group not in made_up:
             made_up[group] = _new_name(seed, taken)
             taken.add(made_up[group])
-    memory.keep(voices.pick(np.array(list(made_up), np.intp)), list(made_up.values()))
+    present = voices.pick(np.array(list(made_up), np.intp))
+    absent = np.flatnonzero(_heirs(voices, remembered) < 0)  # their recordings may come back
+    memory.keep(present.beside(remembered.pick(absent)), [*made_up.values(), *(old_names[old] for old in absent)])
 
     names = [*known, *(made_up[group] for group in groups[clips].tolist())]
     for namers, followers in _groups_with_namers(members, groups, voices, known):
@@ -74,16 +76,21 @@ def name_groups(
 def _inherited(voices: Voices, old: Voices, old_names: list[str]) -> dict[int, str]:
     """Each old name goes to the likest voice. Where two have become one, the larger gives its name."""
     names: dict[int, str] = {}
-    if not old_names:
-        return names
-    heirs, cosines = nearest(old.sums, voices.sums)
-    is_alike = likeness(cosines, old.seconds, voices.seconds[heirs]) >= _LEAST_LIKENESS
+    heirs = _heirs(voices, old)
     given = set()
     for number in np.argsort(-old.seconds, kind="stable").tolist():
-        if is_alike[number] and int(heirs[number]) not in names and old_names[number] not in given:
+        if heirs[number] >= 0 and int(heirs[number]) not in names and old_names[number] not in given:
             names[int(heirs[number])] = old_names[number]
             given.add(old_names[number])
     return names
+
+
+def _heirs(voices: Voices, old: Voices) -> Numbers:
+    """The voice that each old one has become, or -1."""
+    if not len(old.seconds):
+        return np.arange(0)
+    heirs, cosines = nearest(old.sums, voices.sums)
+    return np.where(likeness(cosines, old.seconds, voices.seconds[heirs]) >= _LEAST_LIKENESS, heirs, -1)
 
 
 def _new_name(seed: str, taken: set[str]) -> str:

@@ -103,6 +103,16 @@ def test_names_stay_when_recordings_come_and_go(data, out, said, knowing):
     assert "changed speaker" not in str(summary)
 
 
+def test_a_voice_that_was_away_for_a_run_gets_its_name_back(data, out, said, knowing):
+    prepare(build(data, clips_of(said, [2, 3])), knowing(out))
+    before = speakers(out)
+    for name in ("john2.wav", "john3.wav"):
+        (data / name).unlink()
+    prepare(data, out)
+    prepare(build(data, clips_of(said, [0, 1], ["john"])), out)
+    assert speakers(out) == before
+
+
 def test_a_name_given_to_one_clip_follows_the_voice_until_it_is_taken_back(data, out, said, knowing):
     knowing(out)
     prepare(build(data, clips_of(said, [0, 1])), out)
