@@ -34,7 +34,7 @@ def dry_run(request: Request, out: Path) -> Summary:
     )
     size = sum(file.size for item in plan.items for file in item.recording.files)
     stages = choose_stages(plan.overview, out)
-    ready, waiting = _ready_items(stages, plan, out)
+    ready, waiting, done = _ready_items(stages, plan, out)
     outlook = forecast(Plan(plan.overview, plan.rejections, ready), out) if ready else []
     verb = "convert or listen to" if plan.overview.models or plan.overview.passes else "convert"
     lines = [
@@ -45,22 +45,29 @@ def dry_run(request: Request, out: Path) -> Summary:
         *(["", *outlook] if outlook else []),
         *section("Not counted", waiting if (out / MANIFEST).exists() else []),
         "",
-        f"Would {verb} {count(len(plan.items) - len(ready), 'recording')} into {out}; {len(ready):,} already done.",
+        f"Would {verb} {count(len(plan.items) - done, 'recording')} into {out}; {done:,} already done.",
         "Nothing was written.",
     ]
-    return Summary(out, published=False, converted=0, reused=len(ready), _text="\n".join(lines))
+    return Summary(out, published=False, converted=0, reused=done, _text="\n".join(lines))
 
 
-def _ready_items(stages: Stages, plan: Plan, out: Path) -> tuple[RecordFile[Item], list[str]]:
-    """Those that need no work, with their results, and a line for each stage that holds up others."""
+def _ready_items(stages: Stages, plan: Plan, out: Path) -> tuple[RecordFile[Item], list[str], int]:
+    """Those that need no work, with their results, and a line for each stage that holds up others.
+
+    Last comes how many need no work of their own: one new clip makes a pass over the whole corpus run again.
+    """
     held_up = Counter[str]()
     items = plan.items
+    done = len(items)
     for stage in stages:
         stage.look_up(items)
         ready = RecordFile(Item, (item for item, is_done in caught_up([stage], items, out, copying=True) if is_done))
         held_up[stage.done] += len(items) - len(ready)
         items = ready
-    return items, [f"{count(number, 'recording')} must first be {done}" for done, number in held_up.items() if number]
+        if stage.has_work and not stage.is_corpus_wide:
+            done = len(items)
+    waiting = [f"{count(number, 'recording')} must first be {work}" for work, number in held_up.items() if number]
+    return items, waiting, done
 
 
 def _describe_corpus(plan: Plan) -> list[str]:

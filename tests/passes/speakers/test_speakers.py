@@ -113,6 +113,14 @@ def test_a_voice_that_was_away_for_a_run_gets_its_name_back(data, out, said, kno
     assert speakers(out) == before
 
 
+def test_a_dry_run_counts_only_the_new_recordings_as_work(data, out, said, knowing):
+    prepare(build(data, clips_of(said, [0, 1])), knowing(out))
+    build(data, {"new.wav": 440})
+    shown = cli("update", out, "--dry-run").stdout
+    assert "listen to 1 recording into" in shown and "4 already done" in shown
+    assert "4 recordings must first be run through speakers" in shown
+
+
 def test_a_name_given_to_one_clip_follows_the_voice_until_it_is_taken_back(data, out, said, knowing):
     knowing(out)
     prepare(build(data, clips_of(said, [0, 1])), out)
