@@ -158,7 +158,8 @@ def _download(name: str, kind: Kind, setting: str) -> Path:
     return folder
 
 
-def download_files(repository: str, revision: str | None, names: list[str], setting: str) -> Path:
+def download_files(repository: str, revision: str | None, names: list[str], setting: str | None) -> Path:
+    """`setting` is the one that names the model, if any does."""
     from huggingface_hub import HfApi, snapshot_download
 
     try:
@@ -167,15 +168,16 @@ def download_files(repository: str, revision: str | None, names: list[str], sett
         return Path(snapshot_download(repository, revision=revision, allow_patterns=names))
     except Exception as error:  # each version of the client has its own errors for the network
         status = getattr(getattr(error, "response", None), "status_code", None)
-        if status in (401, 403, 404):
+        if setting and status in (401, 403, 404):
             raise UsageError(
                 f"{setting}: {repository} is not a folder, and Hugging Face has no such model that you may read "
                 f"(HTTP {status}). Check the name, or run `hf auth login` if the model is private."
             ) from None
         cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        other_way = f"set {setting} to a folder that holds the model" if setting else "copy a cache that has it"
         raise DataprepError(
             f"{repository} is not in the Hugging Face cache, and could not be downloaded ({cause}). "
-            f"Run once with a network, or set {setting} to a folder that holds the model."
+            f"Run once with a network, or {other_way}."
         ) from None
 
 

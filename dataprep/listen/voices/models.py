@@ -70,7 +70,7 @@ def _from_hub(name: str) -> Model:
         )
         files = files_in(folder)
     if not files:
-        folder = download_files(repository, revision or None, patterns, _SETTING)
+        folder = download_files(repository, revision or None, patterns, None if name == SEGMENTATION else _SETTING)
         files = files_in(folder)
     return Model(name, revision=folder.name, folder=str(_only_file(files, name)))
 

@@ -223,3 +223,10 @@ def test_samples_without_the_flag_are_refused(many, out):
 def test_a_missing_folder_of_samples_is_not_blamed_on_a_pass(many, out):
     with pytest.raises(dataprep.DataprepError, match=r"^listen\.voices: there is no audio in nowhere\."):
         prepare(many, out, listen__voices="nowhere")
+
+
+def test_no_setting_is_offered_for_the_segmentation_model(many, out, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
+    error = cli("prepare", many, out, "--speakers", status=1).stderr
+    assert "segmentation-3.0 is not in the Hugging Face cache" in error and "listen.speaker_model" not in error
