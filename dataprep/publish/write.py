@@ -82,7 +82,7 @@ def publish(plan: Plan, out: Path, *, scratch: Path, jobs: int | None, notes: It
     _write_blocks(account.rejected_clips.blocks(), scratch / REJECTED_CLIPS)
     _write_blocks(rejections.blocks(), scratch / REJECTED)
     if not table:
-        _refuse_to_empty(out, scratch, rejections)
+        _refuse_to_empty(out, scratch, rejections, account.notes)
     if written.totals.long_with_text and not plan.overview.request.recipe.pipeline.listen.align:
         clips = count(written.totals.long_with_text, "clip")
         account.notes.append(f"Over two minutes long, with text: {clips}. --align cuts such recordings into sentences.")
@@ -196,14 +196,15 @@ def _versions(pipeline: Pipeline) -> dict[str, str]:
     return {"dataprep": dataprep.__version__, "libsndfile": soundfile.__libsndfile_version__, **libraries}
 
 
-def _refuse_to_empty(out: Path, scratch: Path, rejections: Rejections) -> None:
+def _refuse_to_empty(out: Path, scratch: Path, rejections: Rejections, notes: list[str]) -> None:
     if (out / MANIFEST).exists() and (out / MANIFEST).stat().st_size:
         os.replace(scratch / REJECTED, out / STATE / REJECTED)
-        first = next(iter(rejections))
-        raise NothingKept(
-            f"no clip was kept, so the manifest in {out} was left as it is. {first.source}: {first.detail}.\n"
-            f"All the reasons are in {out / STATE / REJECTED}. Check DATA and the pipeline's limits."
-        )
+        lines = [f"no clip was kept, so the manifest in {out} was left as it is."]
+        for reason, number in rejections.reasons.most_common(3):
+            first = next(rejection for rejection in rejections if rejection.reason == reason)
+            lines.append(f"{number:,} {reason}, as in {first.source}: {first.detail}.")
+        lines += [*notes, f"All the reasons are in {out / STATE / REJECTED}. Check DATA and the pipeline's limits."]
+        raise NothingKept("\n".join(lines))
 
 
 def _compare_with_published(

@@ -33,6 +33,7 @@ def test_summary_and_statuses(data, out):
     assert "1 rejection" in cli("prepare", data, out, "--strict", status=1).stderr
     refusal = cli("prepare", data, out, "--set", "select.min_duration=5", status=1).stderr
     assert ("left as it is" in refusal, len(rows(out))) == (True, 2)
+    assert "2 too_short, as in" in refusal  # and not only the file that was broken all along
     assert (
         "no clip was kept"
         in cli("prepare", data, out.with_name("new"), "--set", "select.min_duration=5", status=1).stderr
