@@ -23,7 +23,8 @@ def sample_files(folder: str) -> dict[Path, str]:
         if has_audio_extension(file.name) and not any(part.startswith(".") for part in parts):
             files[file] = unicodedata.normalize("NFC", parts[0])
     if not files:
-        raise UsageError(f"listen.voices: there is no audio in {folder}. Name a folder with files such as ana.wav.")
+        place = Path(folder).absolute()  # an update counts from where `prepare` was given, which may not be here
+        raise UsageError(f"listen.voices: there is no audio in {place}. Name a folder with files such as ana.wav.")
     return files
 
 

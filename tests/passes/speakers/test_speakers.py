@@ -153,6 +153,8 @@ def test_a_sample_names_a_voice_and_a_condition_keeps_it(data, out, said, tmp_pa
     assert sorted(by_id(out)) == ["linda0", "linda1", "linda2"]
     for name in ("linda0.wav", "linda1.wav", "linda2.wav"):
         (data / name).unlink()
+    with pytest.raises(dataprep.DataprepError, match=r"(?s)3 filtered.*No voice sounds like the samples of ana"):
+        prepare(data, out, listen__voices=str(samples), select__where='speaker == "ana"')
     assert "No voice sounds like the samples of ana" in str(prepare(data, out, listen__voices=str(samples)))
     build(samples, {"bell.wav": 440})
     with pytest.raises(dataprep.DataprepError, match=r"nobody speaks in .*bell\.wav"):
@@ -221,7 +223,7 @@ def test_samples_without_the_flag_are_refused(many, out):
 
 
 def test_a_missing_folder_of_samples_is_not_blamed_on_a_pass(many, out):
-    with pytest.raises(dataprep.DataprepError, match=r"^listen\.voices: there is no audio in nowhere\."):
+    with pytest.raises(dataprep.DataprepError, match=r"^listen\.voices: there is no audio in /.*/nowhere\."):
         prepare(many, out, listen__voices="nowhere")
 
 
