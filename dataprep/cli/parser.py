@@ -141,7 +141,7 @@ def _add_run_options(parser: argparse.ArgumentParser, values: int | str, dry_run
 
 
 def _add_listening_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("listening (needs the listen extra)").add_argument
+    add = parser.add_argument_group("listening (needs the listen or the speakers extra)").add_argument
     add("--check", action="store_true", help="find transcripts that do not fit their audio")
     add("--align", action="store_true", help="cut long recordings into the sentences of their scripts")
     add("--transcribe", action="store_true", help="give clips without text a transcript from Whisper")

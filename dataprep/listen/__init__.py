@@ -1,1 +1,1 @@
-"""Samples and text in, scores and times out. Only this package uses model libraries, and it imports them late."""
+"""Samples and text in, scores and times out. Model libraries are imported late."""
