@@ -7,7 +7,7 @@ from msgspec import UNSET
 
 from dataprep.dataset.manifest import Row
 from dataprep.execution.journal import ResultFile, Results
-from dataprep.listen.languages import heard_language, language_code, language_name, model_languages
+from dataprep.listen.languages import heard_language, language_code, language_name, model_languages, text_languages
 from dataprep.listen.matching.mismatch import MISMATCH_LIMIT
 from dataprep.listen.records import Model, Opinion
 from dataprep.passes.listening.models import ctc_for
@@ -79,7 +79,8 @@ class Verdicts(Stage):
                 row.mismatch = UNSET
                 row.warnings = sorted({*row.warnings, "unchecked"} - {"transcript_mismatch"})
             elif opinion.languages:
-                row.heard_language = heard_language(opinion.languages, expected)
+                fits = isinstance(row.mismatch, float) and row.mismatch <= MISMATCH_LIMIT
+                row.heard_language = language_of(opinion.languages, expected, row.raw_text if fits else None)
                 if expected and row.heard_language != expected:
                     row.warnings.append("language_mismatch")
         item.opinions = None
@@ -136,6 +137,19 @@ class Verdicts(Stage):
 
     def _ctc_for(self, row: Row, language: str | None) -> Model | None:
         return ctc_for(self._models, language, row.raw_text or "")
+
+
+def language_of(odds: dict[str, float], expected: str | None, fitting_text: str | None) -> str:
+    """A model takes some short clips for English. A text that fits, and is in the expected language, outweighs that.
+
+    >>> texts = ["premere asterisco per tornare al menu", "press the star key to return to the menu", None]
+    >>> [language_of({"en": 0, "it": -5}, "it", text) for text in texts]
+    ['it', 'en', 'en']
+    """
+    heard = heard_language(odds, expected)
+    if expected and heard != expected and fitting_text and next(iter(text_languages(fitting_text))) == expected:
+        return expected
+    return heard
 
 
 def _vote(opinion: Opinion) -> list[str]:
