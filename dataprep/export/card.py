@@ -18,6 +18,7 @@ from dataprep.export.markdown import front_matter, paragraphs, plain, table, ver
 from dataprep.export.snapshot import Snapshot
 from dataprep.listen.languages import language_code
 from dataprep.logs import log
+from dataprep.report.remedies import update_command
 from dataprep.settings.changes import LISTS_OF_STEPS
 from dataprep.settings.keys import as_document
 from dataprep.settings.schema import Pipeline
@@ -53,7 +54,8 @@ def write_card(
     stated = snapshot.description.get("pipeline", {}).get("about", {})
     about = {key: text for key, text in stated.items() if text and text.strip()}
     if "license" not in about:
-        log.info("The card states no licence. To give one, run `dataprep update OUT --set about.license=NAME` first.")
+        command = update_command(snapshot.dataset, ["about.license=NAME"])
+        log.info("The card states no licence. To give one, run `%s`, and export again.", command)
     header = _header(snapshot, about)
     # Left to itself, the loader merges dev-clean with dev-other, and drops unknown splits.
     data_files = [{"split": name, "path": pattern} for name, pattern in files.values()]

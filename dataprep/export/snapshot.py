@@ -26,6 +26,7 @@ class Snapshot:
     """The rows of a manifest. They wait in `spool`, an empty temporary file, so memory does not grow with them."""
 
     def __init__(self, manifest: Path, spool: IO[bytes], where: RowFilter | None = None) -> None:
+        self.dataset = manifest.parent
         self.clips = Counter[str]()  # by split
         self.speakers: set[str | None] = set()
         self.extra_fields: set[str] = set()

@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 
 import pytest
@@ -127,3 +128,12 @@ def test_describing_a_dataset_converts_and_hears_nothing_again(data, out, heard)
     assert heard() == {}
     assert contents(out)["manifest.jsonl"] == before["manifest.jsonl"]
     assert json.loads((out / "dataset.json").read_text())["pipeline"]["about"]["name"] == "2024"
+
+
+def test_the_hint_about_a_licence_is_a_command_that_works_as_printed(data, tmp_path):
+    dataprep.prepare(build(data, {"a.wav": 300}), tmp_path / "Ana's set", jobs=1)
+    hint = cli("export", "Ana's set/manifest.jsonl", "first", "--to", "webdataset", cwd=tmp_path).stderr
+    command = shlex.split(hint.partition("no licence")[2].split("`")[1].replace("NAME", "mit"))
+    cli(*command[1:], "--jobs", 1, cwd=tmp_path)
+    assert "no licence" not in cli("export", "Ana's set", "second", "--to", "webdataset", cwd=tmp_path).stderr
+    assert hub.DatasetCard.load(tmp_path / "second/README.md").data.license == "mit"
