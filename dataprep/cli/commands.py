@@ -172,6 +172,8 @@ def verify(arguments: Namespace) -> int:
     if verdict.bad_files and arguments.repair:
         repair(out, verdict)
         verdict = verify(out)
+        if not verdict.bad_files:
+            _show("The dataset is repaired.")
     if verdict.bad_files:
         remedy = f"Restore them with: dataprep verify {shlex.quote(str(out))} --repair"
         raise DataprepError(f"{count(verdict.bad_files, 'bad file')} in {out}. {remedy}")

@@ -28,6 +28,14 @@ def test_repair_restores_the_damage_and_changes_nothing_else(many, data, out, fo
     assert contents(out) == good
 
 
+def test_repair_says_so_only_when_it_has_restored_something(data, out):
+    dataprep.prepare(build(data, {"a.wav": 300}), out, jobs=1)
+    clip = rows(out)[0]["audio_filepath"]
+    (out / clip).unlink()
+    assert f"{clip} is missing\nThe dataset is repaired.\n1 clip checked" in cli("verify", out, "--repair").stdout
+    assert cli("verify", out, "--repair").stdout.startswith("1 clip checked")
+
+
 def test_repair_names_the_recordings_that_are_gone_or_changed(data, out):
     dataprep.prepare(build(data, {"a.wav": 300, "b.wav": 400, "c.wav": 500}), out)
     manifest = (out / "manifest.jsonl").read_bytes()
