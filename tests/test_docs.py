@@ -45,7 +45,7 @@ def test_examples_run(page, tmp_path):
 
 def test_the_tables_are_complete():
     for code, (meaning, remedy) in [*WARNINGS.items(), *OWN_REASONS.items()]:
-        assert f"| `{code}` | {meaning} | {remedy} |" in PAGES["problems.md"]
+        assert f"| `{code}` | {meaning} | {remedy} |" in PAGES["dataset.md"]
     for key in SETTINGS:
         measurement = re.sub(r"^select.m(in|ax)_", "", key)
         assert f"`{key}`" in PAGES["pipelines.md"] or f"`{measurement}`" in PAGES["pipelines.md"]

@@ -26,7 +26,7 @@ def loopback_store():
 
 def run_ranks(frameworks, prepared, folder):
     """For each framework, what each of its two ranks saw."""
-    recipes = re.findall(r"```python\n(# (\S+)\n.*?)```", (ROOT / "docs/frameworks.md").read_text(), re.DOTALL)
+    recipes = re.findall(r"```python\n(# (\S+)\n.*?)```", (ROOT / "docs/training.md").read_text(), re.DOTALL)
     for framework in frameworks:
         (folder / framework).mkdir()
         (folder / framework / "prepared").symlink_to(prepared)
