@@ -4,7 +4,7 @@ import dataprep
 
 project = "dataprep"
 release = dataprep.__version__
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinxarg.ext"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx_argparse_cli"]
 
 myst_heading_anchors = 3  # so that links to headings are written as for plain Markdown
 smartquotes = False  # it would turn the -- of a flag into a dash
