@@ -1,4 +1,4 @@
-"""A pass that runs wav2vec 2.0 on each clip. docs/guides/own-model.md shows how to use it."""
+"""A pass that runs wav2vec 2.0 on each clip. docs/passes.md shows how to use it."""
 
 from typing import Any
 

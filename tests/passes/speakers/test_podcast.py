@@ -18,7 +18,7 @@ def test_the_guide_takes_an_interview_to_one_persons_sentences(tmp_path, talk, s
     (tmp_path / "Makefile").symlink_to(ROOT / "Makefile")
     installed = f"VENV={sys.prefix} --assume-old={sys.prefix}/.has-{{parquet,listen,speakers}}"
     make = f'make() {{ command make {installed} "$@" JOBS=1 ARGS="--set listen.asr_model={ASR_MODEL}"; }}'
-    commands = re.findall(r"^\$ (.*)", (ROOT / "docs/guides/interview.md").read_text(), re.MULTILINE)
+    commands = re.findall(r"^\$ (.*)", (ROOT / "docs/guides/voice.md").read_text(), re.MULTILINE)
     subprocess.run(["bash", "-ec", "\n".join([make, *commands])], cwd=tmp_path, check=True)
 
     clips = rows(tmp_path / "voice")
