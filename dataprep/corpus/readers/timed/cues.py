@@ -1,4 +1,4 @@
-"""What every parser of timed text returns."""
+"""What every parser of timed text returns. The parsers are our own, so that a fault costs no more than its cue."""
 
 from typing import NamedTuple
 
