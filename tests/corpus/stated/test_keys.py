@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import tomllib
 
 import pytest
@@ -202,6 +203,8 @@ def test_each_known_layout_could_be_stated(path):
 def test_the_manual_has_each_key_and_format():
     page = (ROOT / "docs/layouts.md").read_text()
     assert [key for key in {*Layout.__struct_fields__, *FORMATS} - {"python"} if f"`{key}`" not in page] == []
+    examples = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
+    assert examples and all(stated_layouts(tomllib.loads(example)["layout"]) for example in examples)
 
 
 @pytest.mark.parametrize(
