@@ -10,7 +10,6 @@ import pytest
 
 import dataprep
 from dataprep import training
-from dataprep.dataset.codes import OWN_REASONS, WARNINGS
 from dataprep.dataset.manifest import STORED_FIELDS
 from dataprep.settings.keys import SETTINGS
 from tests.helpers import ROOT, SAMPLE, cli
@@ -44,8 +43,6 @@ def test_examples_run(page, tmp_path):
 
 
 def test_the_tables_are_complete():
-    for code, (meaning, remedy) in [*WARNINGS.items(), *OWN_REASONS.items()]:
-        assert f"| `{code}` | {meaning} | {remedy} |" in PAGES["dataset.md"]
     for key in SETTINGS:
         measurement = re.sub(r"^select.m(in|ax)_", "", key)
         assert f"`{key}`" in PAGES["pipelines.md"] or f"`{measurement}`" in PAGES["pipelines.md"]

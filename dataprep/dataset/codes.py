@@ -1,4 +1,4 @@
-"""Every warning and reason for rejection, with what it means and what to do. docs/dataset.md lists the same.
+"""Every warning and reason for rejection, with what it means and what to do. The site's list is made from this.
 
 A remedy names settings, and holds no placeholder. Its only `--set` may be one that ends it and adds the warning to
 select.drop_warnings. The summary and the report make a whole command of that.
