@@ -1,4 +1,8 @@
-"""The `query` argument: a pandas expression, or a condition."""
+"""The `query` argument: a pandas expression, or a condition.
+
+Where a query fits both, pandas comes first, so that one written for pandas keeps its meaning. `speaker != 19` then
+keeps "0019", unless some speaker is "19". `"yes" in text` asks for the whole text, if some clip has just that.
+"""
 
 import warnings
 from contextlib import suppress

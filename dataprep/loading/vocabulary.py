@@ -103,6 +103,8 @@ class Vocabulary:
     def save(self, path: StrPath) -> None:
         """Write the vocabulary as JSON. Keep it with the model, since other data would give other ids.
 
+        The file has a `format_version`, and the list of `characters` from id 3 on.
+
         Args:
             path: The file to write or replace.
 

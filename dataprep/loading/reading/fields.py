@@ -53,7 +53,7 @@ def checked_fields(fields: str | Iterable[str], datasets: list[AudioDataset], te
 
 
 def arrays_of_items(datasets: list[AudioDataset], *, with_timed: bool) -> BatchFields:
-    """For a collate_fn, which is given all that a clip has."""
+    """For a collate_fn, which is given all that a clip has. Speed would shift the arrays with a rate, so they go."""
     columns = {name: column for dataset in datasets for name, column in dataset._arrays.items()}
     names = [name for name, column in columns.items() if with_timed or not column.per_second]
     return BatchFields([], _arrays_among(names, datasets), {}, [])
