@@ -86,6 +86,7 @@ Visit = Callable[[Member], None]
 
 class Archive(ABC):
     encoding: str | None = None  # of its members' names, where the user states it and the archive does not
+    scratch: str | None = None  # a folder for what is too large for memory
 
     def __init__(self, file: BinaryIO, name: str, size: int) -> None:
         self.file = file

@@ -1,7 +1,7 @@
 """The forms in which a column of Parquet or Arrow holds audio: a file's bytes, or its samples."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from dataprep.sources.entries import BadMember
 from dataprep.sources.pcm import Pcm
 
 Field = tuple[str, ...]  # a column, and perhaps a field within it
+Cell = Callable[[], bytes | None]  # reads a row's audio as a file's bytes, or None if it has none
 
 _NAMES_OF_AUDIO = re.compile(r"audio|speech|wav|mp3|flac|^bytes$", re.IGNORECASE)
 _NAMES_OF_RATE = ("sampling_rate", "sample_rate", "samplerate", "sr", "rate")

@@ -1,13 +1,17 @@
 """A Parquet file. Its row groups can be read in any order, and damage costs only the one that it is in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import pyarrow.parquet
 
 from dataprep.sources.archives.base import Contents, Visit
-from dataprep.sources.archives.cells import AudioColumn
+from dataprep.sources.archives.cells import AudioColumn, Cell
+from dataprep.sources.archives.pages.chunk import large_cells
+from dataprep.sources.archives.pages.encodings import Unusual
 from dataprep.sources.archives.rows import Record, RowArchive, RowGroup
 from dataprep.sources.entries import BadMember
 
@@ -39,8 +43,28 @@ class Parquet(RowArchive):
 
     def batches(self, column: AudioColumn, group: int | None) -> Iterator[Any]:
         fields = [".".join(field) for field in column.fields]
-        for number in range(self._parquet.num_row_groups) if group is None else [group]:
+        for number in self._numbers(group):
             yield from self._parquet.iter_batches(_ROWS_AT_ONCE, [number], fields, use_threads=False)
+
+    def audio_cells(self, column: AudioColumn, group: int | None) -> Iterator[Cell]:
+        """pyarrow takes over wherever `large_cells` gives up, so it alone says what is damaged."""
+        for number in self._numbers(group):
+            taken = 0
+            with suppress(Unusual, BadMember), self.blaming_the_file():
+                for cell in self._large_cells(column, number):
+                    yield cell
+                    taken += 1
+                continue
+            yield from islice(super().audio_cells(column, number), taken, None)
+
+    def _large_cells(self, column: AudioColumn, group: int) -> Iterator[Cell]:
+        leaf = self._leaves.get(".".join(column.content))
+        if leaf is None or column.has_samples:
+            raise Unusual
+        return large_cells(self, self._chunk(group, column), level=leaf.max_definition_level)
+
+    def _numbers(self, group: int | None) -> Sequence[int]:
+        return range(self._parquet.num_row_groups) if group is None else [group]
 
     @cached_property
     def _parquet(self) -> Any:

@@ -18,9 +18,10 @@ def open_member(archive: Archive, address: Address, size: int, scratch: str | No
 
 
 class _OpenArchive:
-    def __init__(self, entry: Entry, file: BinaryIO) -> None:
+    def __init__(self, entry: Entry, file: BinaryIO, scratch: str | None) -> None:
         self.entry = entry
         self._archive = open_archive(file, entry.name, entry.size)
+        self._archive.scratch = scratch
         # Links, and the channels of a recording, ask for the same member again. A stream would have to start over.
         self._last: tuple[Address, FileRange] | None = None
 
@@ -65,5 +66,5 @@ class MemberReader:
             self._open.pop(is_inner).close()
         if is_inner not in self._open:
             file = self.open(entry.place, entry.size, scratch) if entry.place else self._open_outermost(entry)
-            self._open[is_inner] = _OpenArchive(entry, file)
+            self._open[is_inner] = _OpenArchive(entry, file, scratch)
         return self._open[is_inner]

@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ import msgspec
 import pyarrow
 
 from dataprep.sources.archives.base import COPY_AGAIN, Archive, Contents, Member, Visit
-from dataprep.sources.archives.cells import AudioColumn, extension_by_content, possible_audio
+from dataprep.sources.archives.cells import AudioColumn, Cell, extension_by_content, possible_audio
 from dataprep.sources.entries import Address, BadMember
 from dataprep.wording import some
 
@@ -55,6 +55,12 @@ class RowArchive(Archive):
     def batches(self, column: AudioColumn, group: int | None) -> Iterator[Any]:
         """The column's fields, in one group of rows or in all."""
 
+    def audio_cells(self, column: AudioColumn, group: int | None) -> Iterator[Cell]:
+        """One for each row, in one group or in all."""
+        with self.blaming_the_file():
+            for batch in self.batches(column, group):
+                yield from (partial(column.audio_at, batch, row) for row in range(batch.num_rows))
+
     def scan_without_audio(self, contents: Contents, visit: Visit) -> None:
         self._add_table([record for group in self.groups(None, contents) for record in group.records], contents, visit)
 
@@ -89,8 +95,8 @@ class RowArchive(Archive):
         with self.blaming_the_file():
             column, cursor = self._used_column, self._cursor
             if cursor is None or cursor.group != address.offset or cursor.row > address.row:
-                cursor = self._cursor = _Cursor(address.offset, self._rows(column, address.offset))
-            audio = column.audio_at(*cursor.take(address.row))
+                cursor = self._cursor = _Cursor(address.offset, self.audio_cells(column, address.offset))
+            audio = cursor.take(address.row)()
         if audio is None:
             raise BadMember("its row holds no audio bytes; write the dataset again with its files embedded")
         yield audio
@@ -153,15 +159,10 @@ class RowArchive(Archive):
         """A dataset may give only paths. Parquet's statistics would tell, but pyarrow aborts on damaged ones."""
         return self._first_audio(column) != b""
 
-    def _rows(self, column: AudioColumn, group: int | None) -> Iterator[tuple[Any, int]]:
-        with self.blaming_the_file():
-            for batch in self.batches(column, group):
-                yield from ((batch, row) for row in range(batch.num_rows))
-
     def _first_audio(self, column: AudioColumn) -> bytes | None:
         """Empty if no row has any, and None if damage comes first. That is reported when its rows are read."""
         try:
-            return next(filter(None, (column.audio_at(*row) for row in self._rows(column, group=None))), b"")
+            return next(filter(None, (cell() for cell in self.audio_cells(column, group=None))), b"")
         except BadMember:
             return None
 
@@ -221,14 +222,13 @@ class RowArchive(Archive):
 class _Cursor:
     """Moves forward through one group of rows, holding a few at a time."""
 
-    def __init__(self, group: int, rows: Iterator[tuple[Any, int]]) -> None:
+    def __init__(self, group: int, rows: Iterator[Cell]) -> None:
         self.group = group
         self.row = 0  # the next one
         self._rows = rows
         self._fault = "the file has fewer rows than it states"
 
-    def take(self, row: int) -> tuple[Any, int]:
-        """The batch that holds the row, and the row's number in it."""
+    def take(self, row: int) -> Cell:
         try:
             found = next(islice(self._rows, row - self.row, None), None)
         except BadMember as error:

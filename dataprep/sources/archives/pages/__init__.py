@@ -1,0 +1,1 @@
+"""Read a column of Parquet whose pages are too large for memory."""
