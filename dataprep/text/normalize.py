@@ -41,10 +41,11 @@ _BELONGS_IN_LANGUAGE = {
     **dict.fromkeys(["fi", "sv"], _BEFORE_ENDINGS),
 }
 # Those marks are only quotes when they come in pairs. Hebrew may open one after a prefix: ה"שלום".
-_QUOTED = re.compile(f"(?<!{_LETTER})()'((?:[^']|(?<={_LETTER})'(?={_LETTER}))*)'(?!{_LETTER})")
-_QUOTED_AFTER_PREFIX = re.compile(f'(?<![^ {_GAP}])([ובכלמשה]{{1,3}})["”]({_HEBREW}{{2}}[^"”]*)["”](?!{_LETTER})')
-_GAP_IN_UNSPACED = re.compile(rf"(?<=[{_UNSPACED}]){_GAP}+(?=[{_UNSPACED}])")
+_QUOTED = f"(?<!{_LETTER})()'((?:[^']|(?<={_LETTER})'(?={_LETTER}))*)'(?!{_LETTER})"
+_QUOTED_AFTER_PREFIX = f'(?<![^ {_GAP}])([ובכלמשה]{{1,3}})["”]({_HEBREW}{{2}}[^"”]*)["”](?!{_LETTER})'
+_GAP_IN_UNSPACED = rf"(?<=[{_UNSPACED}]){_GAP}+(?=[{_UNSPACED}])"
 _NOT_WORD = re.compile(r"[^\w\s]")
+_compiled = cache(re.compile)  # ranges of Han are slow to compile, and many runs never need them
 
 
 class _Translation(dict[int, str]):
@@ -108,7 +109,7 @@ def _without_quotes(text: str) -> str:
     for quoted in (_QUOTED, _QUOTED_AFTER_PREFIX):
         found = 1
         while found:
-            text, found = quoted.subn(f"\\1{_GAP}\\2{_GAP}", text)
+            text, found = _compiled(quoted).subn(f"\\1{_GAP}\\2{_GAP}", text)
     return text
 
 
@@ -121,7 +122,7 @@ def _basic(text: str, language: str) -> str:
     text = _composed(tidy(text).translate(_PLAIN_FORMS).lower())
     text = _composed(text.translate(_WORD_PARTS))
     text = _punctuation(language).sub(_GAP, _without_quotes(text))
-    text = _composed(_GAP_IN_UNSPACED.sub("", text))
+    text = _composed(_compiled(_GAP_IN_UNSPACED).sub("", text))
     words = text.replace(_GAP, " ").split()
     return " ".join(word for word in words if word.strip(_JOINERS))
 

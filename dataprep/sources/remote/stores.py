@@ -6,7 +6,6 @@ import posixpath
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
-from ftplib import error_perm, error_temp
 from typing import Any, NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
 
@@ -160,6 +159,8 @@ class FtpServer(_OneConnection):
         return self._list("")
 
     def state(self, name: str) -> ObjectState | None:
+        from ftplib import error_perm  # slow to import
+
         ftp, path = self.fs.ftp, self.path(name)
         ftp.voidcmd("TYPE I")
         try:
@@ -169,6 +170,8 @@ class FtpServer(_OneConnection):
         return ObjectState(size, version_of(ftp.voidcmd(f"MDTM {path}")[4:]))
 
     def read(self, name: str, start: int, end: int) -> bytes:
+        from ftplib import error_temp
+
         ftp = self.fs.ftp
         ftp.voidcmd("TYPE I")
         with ftp.transfercmd(f"RETR {self.path(name)}", start or None) as transfer, transfer.makefile("rb") as file:
