@@ -41,6 +41,8 @@ def main() -> None:
             tokens.compare_with_audio(data[0], scratch)
         for corpus in data if "sources" in parts else ():
             sources.compare_with_folder(corpus, scratch, arguments.repeats)
+        if "sources" in parts:
+            sources.compare_row_groups(scratch)
         for corpus in data if "packs" in parts else ():
             packs.compare_with_loose(corpus, scratch, arguments.repeats)
         if "passes" in parts:

@@ -72,6 +72,11 @@ def compare_with_peers(data: Path, scratch: Path, peers: Sequence[str], repeats:
         )
     for name, why in skipped.items():
         print(f"  {name:11}skipped: {why}")
+    if bare := best.get("bare"):
+        print(
+            f"  dataprep / bare loop: {ours.seconds / bare.seconds:.2f} in time, {ours.all_cpu / bare.all_cpu:.2f} in "
+            f"CPU. The parent's CPU is {ours.own_cpu:.2f} s, and the loop's {bare.own_cpu:.2f} s"
+        )
     print(
         f"  CPU for each clip: {ours.own_cpu / len(sources) * 1e6:.0f} us in the parent, with start-up; "
         f"{(ours.all_cpu - ours.own_cpu) / len(sources) * 1e6:.0f} us in the workers"

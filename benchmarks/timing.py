@@ -1,10 +1,14 @@
 """Time a whole command, and watch its memory."""
 
+import compileall
 import os
 import subprocess
 import sys
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
+
+import dataprep
 
 JOBS = len(os.sched_getaffinity(0))
 DATAPREP = [sys.executable, "-m", "dataprep"]
@@ -31,7 +35,14 @@ class Timing(NamedTuple):
     output: str
 
 
+@cache
+def _compile_package() -> None:
+    """As pip does. Where Python may not save bytecode, each run would compile every module that was edited."""
+    compileall.compile_dir(os.path.dirname(dataprep.__file__), quiet=1)
+
+
 def run(command: Sequence[object]) -> Timing:
+    _compile_package()
     os.sync()  # so that no command pays for an earlier one's writes
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     environment.pop("SOXR_MIN_DFT_SIZE", None)  # importing dataprep set it here; the peers run as they come
