@@ -224,9 +224,13 @@ class _Resampler:
             self._resample(self._held, last=True)
 
     def _resample(self, block: Block, *, last: bool) -> None:
-        if self._stream is None:
-            self._stream = soxr.ResampleStream(block.rate, self.buffer.rate, self.buffer.channels, "float32", "HQ")
-        self.buffer.append(self._stream.resample_chunk(as_float(block.frames), last=last))
+        frames = as_float(block.frames)
+        if self._stream is None and last:  # the same samples as a stream gives, a little sooner
+            self.buffer.append(soxr.resample(frames, block.rate, self.buffer.rate, "HQ"))
+        else:
+            if self._stream is None:
+                self._stream = soxr.ResampleStream(block.rate, self.buffer.rate, self.buffer.channels, "float32", "HQ")
+            self.buffer.append(self._stream.resample_chunk(frames, last=last))
         self._held = None
         if last:
             self._stream = None
