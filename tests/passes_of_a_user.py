@@ -9,6 +9,7 @@ import numpy as np
 import dataprep
 from dataprep.dataset.columns import Column
 from dataprep.stages.interface import CorpusPass
+from tests.helpers import wait_for
 
 
 def log(name, clips):
@@ -96,6 +97,40 @@ class Picky(dataprep.Pass):
                 os.abort()
             raise ValueError("not this one")
         return [{"fine": True} for _ in clips]
+
+
+class PickyOnGpu(Picky):
+    def load(self, device):
+        assert device == "cuda"
+
+
+class OnGpu(dataprep.Pass):
+    """Each GPU waits until all have work, so that a quick one cannot take it all."""
+
+    columns = {"gpu": str, "process": int}
+    batch_size = 2
+
+    def load(self, device):
+        assert device == "cuda"
+        self.gpu, meeting = os.environ["CUDA_VISIBLE_DEVICES"], Path(os.environ["PASS_MEETING"])
+        (meeting / self.gpu).touch(exist_ok=False)
+        wait_for(lambda: len(os.listdir(meeting)) == int(os.environ["PASS_GPUS"]))
+
+    def run(self, clips):
+        return [{"gpu": self.gpu, "process": os.getpid()} for _ in clips]
+
+
+class Hungry(dataprep.Pass):
+    columns = {"batch": int}
+
+    def load(self, device):
+        pass
+
+    def run(self, clips):
+        log("hungry", clips)
+        if len(clips) > 2:
+            raise RuntimeError("CUDA out of memory. Tried to allocate 2.00 GiB")
+        return [{"batch": len(clips)} for _ in clips]
 
 
 class Gated(dataprep.Pass):

@@ -163,5 +163,5 @@ def _add_setting_options(group: Any, values: int | str) -> None:
 def _add_machine_options(group: Any) -> None:
     jobs = "worker processes (default: the CPUs that this process may use)"
     group.add_argument("--jobs", type=int, metavar="N", help=jobs)
-    device = "where models run (default: auto, which takes a GPU if there is one)"
-    group.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help=device)
+    device = "where models run: cpu, cuda for all GPUs, cuda:1,3 for some, or auto (the default) for any that there are"
+    group.add_argument("--device", default="auto", help=device)

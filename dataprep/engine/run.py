@@ -60,7 +60,7 @@ def prepare(
         transcribe: Give clips without text a transcript from Whisper.
         quality: Score how each clip sounds, as `mos`. This needs the `quality` extra, which is a part of `listen`.
         speakers: Cut where the voice changes, and find or check each clip's speaker. It needs the `speakers` extra.
-        device: Where those models run: "cpu", "cuda", or "auto" for a GPU if there is one.
+        device: Where those models run: "cpu", "cuda" for all GPUs, "cuda:1,3" for some, or "auto" for any.
         jobs: The number of worker processes. The default is the number of CPUs that this process may use.
         shards: Do only one of this many shards. The last shard to finish publishes the dataset.
         shard: Which one, from 0. The default comes from SLURM_ARRAY_TASK_ID.

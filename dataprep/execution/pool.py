@@ -9,6 +9,7 @@ from typing import Any
 
 from dataprep.errors import DataprepError
 from dataprep.execution import watchdog, worker
+from dataprep.execution.gpu_queue import Device
 from dataprep.execution.journal import as_lines
 from dataprep.execution.processes import Processes
 from dataprep.execution.queue import LONG_COST, Bundle, TaskQueue, encode_tasks
@@ -32,12 +33,14 @@ class _Suspect:
 
 
 class Pool:
-    def __init__(self, work: Work[Any], queue: TaskQueue, scratch: Path, *, workers: int, threads: int) -> None:
+    def __init__(
+        self, work: Work[Any], queue: TaskQueue, scratch: Path, *, workers: int, threads: int, device: Device = "cpu"
+    ) -> None:
         self._work = work
         self._queue = queue
         self._scratch = scratch
         self._workers = workers
-        self._setup = worker.Setup(work, str(scratch), threads, watchdog.HANG_CPU_SECONDS)
+        self._setup = worker.Setup(work, str(scratch), device, threads, watchdog.HANG_CPU_SECONDS)
         self._whole_lanes = self._lanes_for_one_worker(queue.costs_by_lane)
         self._suspects: deque[_Suspect] = deque()
         self._deaths: Counter[str] = Counter()  # by the key of a suspect's bundle

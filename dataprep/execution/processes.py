@@ -1,5 +1,6 @@
 """Start worker processes that leave signals to their parent, and die with it."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -76,6 +77,15 @@ def _die_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.2)
     os._exit(1)
+
+
+def keep_freed_memory() -> None:
+    """By default glibc returns each large array to the kernel, and the next one pays for fresh pages."""
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "mallopt"):
+        trim_threshold, mmap_threshold = -1, -3
+        libc.mallopt(trim_threshold, 128 << 20)
+        libc.mallopt(mmap_threshold, 32 << 20)
 
 
 def allow_growth() -> None:

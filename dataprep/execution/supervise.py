@@ -11,6 +11,8 @@ from typing import Any
 
 from dataprep.errors import DataprepError, Stopped
 from dataprep.execution.cpus import available_cpus, workers_within_file_limit
+from dataprep.execution.gpu_processes import GpuProcesses
+from dataprep.execution.gpus import describe
 from dataprep.execution.journal import Journal, ResultFile
 from dataprep.execution.pool import Pool
 from dataprep.execution.progress import Progress
@@ -43,17 +45,21 @@ def run_tasks(
     show_life(scratch)
     cpus = jobs or available_cpus()
     workers = workers_within_file_limit(work.get_ready(min(cpus, len(queue))))
-    log.info("%s with %s", work.announce(queue.workload()), count(workers, "worker"))
+    where = "" if work.gpus is None else f", on {describe(work.gpus)}"
+    log.info("%s with %s%s", work.announce(queue.workload()), count(workers, "worker"), where)
+    threads = max(1, cpus // workers)
     show_life(scratch)
     reused = 0
     faults: list[Fault] = []
     with (
         _noting_signals() as signals,
         closing(_Saver(journal, scratch)) as saver,
-        closing(Pool(work, queue, scratch, workers=workers, threads=cpus // workers)) as pool,
+        closing(GpuProcesses(work.gpus or [], workers)) as gpus,
+        closing(Pool(work, queue, scratch, workers=workers, threads=threads, device=gpus.device)) as pool,
         closing(Progress(work.unit, tasks=queue.tasks, cost=queue.cost)) as progress,
     ):
         for finished, batch in pool.results():
+            gpus.restart_the_dead()
             reused += batch.reused
             faults += batch.faults
             progress.advance(finished, cost_under_way=0 if finished else pool.cost_under_way())

@@ -9,6 +9,8 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 import msgspec
 import xxhash
 
+from dataprep.execution.gpu_queue import Device
+from dataprep.execution.gpus import Gpu
 from dataprep.execution.watchdog import Watchdog
 from dataprep.wording import count
 
@@ -53,6 +55,7 @@ class Workplace:
     """What a worker process offers to a pass."""
 
     scratch: str  # a folder of its own, on the dataset's file system
+    device: Device  # for `load_on`
     threads: int  # more than 1 where there are fewer workers than CPUs
     watchdog: Watchdog
     report_progress: Callable[[float], None]  # takes the share of a long task that is done
@@ -70,6 +73,7 @@ class Work(ABC, Generic[Input]):
 
     group_size = 1  # how many tasks `run_group` is given at once
     group_cost = math.inf  # and how much they may cost together
+    gpus: list[Gpu] | None = None  # of work that runs a model, once it has got ready
 
     def is_done(self, task: Task[Input], result: bytes) -> bool:
         """Whether a result from the journal still holds. Raising msgspec.DecodeError means no."""

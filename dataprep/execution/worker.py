@@ -1,6 +1,5 @@
 """What runs in a worker process, and how it leaves word of a task that kills it."""
 
-import ctypes
 import errno
 import faulthandler
 import gc
@@ -16,7 +15,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dataprep.errors import DataprepError
+from dataprep.execution.gpu_queue import Device
 from dataprep.execution.journal import as_lines
+from dataprep.execution.processes import keep_freed_memory
 from dataprep.execution.queue import task_list_type
 from dataprep.execution.tasks import KEY_LENGTH, Task, Work, Workplace
 from dataprep.execution.watchdog import Watchdog
@@ -57,6 +58,7 @@ class Setup:
 
     work: Work[Any]
     scratch: str
+    device: Device
     threads: int
     hang_seconds: float
 
@@ -71,10 +73,11 @@ class _Worker:
         os.write(self._note, _IDLE)
         faulthandler.enable(self._note)
         watchdog = Watchdog(self._note, setup.hang_seconds)
-        self._workplace = Workplace(self._folder, setup.threads, watchdog, self._report_progress)
+        self._workplace = Workplace(self._folder, setup.device, setup.threads, watchdog, self._report_progress)
         self._bundle_type = task_list_type(setup.work)
         self._is_started = False
         self._current_key = ""
+        self._last_report = 0.0
 
     def run_batch(self, encoded: Block, must_finish: bool) -> BatchResult:
         """Do bundles from the front of a batch until the time is up, or all of them if it `must_finish`."""
@@ -144,7 +147,6 @@ class _Worker:
         """It goes on after a fault, so that the user hears of all the faults at once."""
         total_cost = max(sum(task.cost for task in tasks), 1)
         cost_done = 0
-        last_report = time.monotonic()
         for task in tasks:
             if task.verdict is None:
                 self._run_group([task], batch)
@@ -153,12 +155,13 @@ class _Worker:
             if batch.fatal:
                 return
             cost_done += task.cost
-            if time.monotonic() - last_report > _PROGRESS_SECONDS:
-                last_report = time.monotonic()
-                self._current_key = tasks[0].key  # a bundle's progress goes under its first task
-                self._report_progress(cost_done / total_cost)
+            self._current_key = tasks[0].key  # a bundle's progress goes under its first task
+            self._report_progress(cost_done / total_cost)
 
     def _report_progress(self, share: float) -> None:
+        if time.monotonic() - self._last_report < _PROGRESS_SECONDS:
+            return
+        self._last_report = time.monotonic()
         with suppress(OSError):
             Path(self._folder, "progress").write_text(f"{self._current_key}{min(share, 1):.4f}")
 
@@ -194,7 +197,7 @@ _worker: _Worker
 def start(setup: Setup) -> None:
     global _worker
     _silence_decoders()
-    _keep_freed_memory()
+    keep_freed_memory()
     _worker = _Worker(setup)
 
 
@@ -208,15 +211,6 @@ def _silence_decoders() -> None:
     if sys.stderr is not None:
         sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
         os.dup2(nowhere, 2)
-
-
-def _keep_freed_memory() -> None:
-    """By default glibc returns each large array to the kernel, and the next one pays for fresh pages."""
-    libc = ctypes.CDLL(None)
-    if hasattr(libc, "mallopt"):
-        trim_threshold, mmap_threshold = -1, -3
-        libc.mallopt(trim_threshold, 128 << 20)
-        libc.mallopt(mmap_threshold, 32 << 20)
 
 
 def take_notes(scratch: Path) -> dict[str, bool]:

@@ -11,6 +11,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
+from dataprep.execution.gpu_queue import Device
 from dataprep.listen.ctc.alphabet import Alphabet
 from dataprep.listen.ctc.frames import CHOICES, Frames
 from dataprep.listen.ctc.listener import Listener
@@ -56,13 +57,13 @@ HeardBetween = Callable[[float, float], str]  # what the model heard from one ti
 
 
 class Aligner:
-    """Holds a CTC `model` on a `device`, `cpu` or `cuda`.
+    """Holds a CTC `model` on a `device`.
 
     aligner = Aligner(fetch_model("facebook/wav2vec2-base-960h", "ctc", "listen.ctc_model"), "cpu")
     alignment = aligner.align(Speech(samples, script, "en"), min_seconds=1, max_seconds=15)
     """
 
-    def __init__(self, model: Model, device: str, *, threads: int = 1) -> None:
+    def __init__(self, model: Model, device: Device, *, threads: int = 1) -> None:
         self._model = model
         self._listener = Listener(model, device, threads)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from dataprep.execution.gpu_queue import Device
 from dataprep.listen.ctc.alphabet import Alphabet
 from dataprep.listen.ctc.frames import Frames
 from dataprep.listen.ctc.listener import Listener
@@ -24,13 +25,13 @@ _UNLIKELY = 0.05  # for a text to be in the model's language
 
 
 class Checker:
-    """Holds a CTC `model` on a `device`, `cpu` or `cuda`. With `words`, each check has the times of the words.
+    """Holds a CTC `model` on a `device`. With `words`, each check has the times of the words.
 
     checker = Checker(fetch_model("facebook/wav2vec2-base-960h", "ctc", "listen.ctc_model"), "cpu")
     [check] = checker.check([Speech(samples, "Hello, world.", "en")])
     """
 
-    def __init__(self, model: Model, device: str, *, words: bool = False, threads: int = 1) -> None:
+    def __init__(self, model: Model, device: Device, *, words: bool = False, threads: int = 1) -> None:
         self._model, self._with_words = model, words
         self._listener = Listener(model, device, threads)
 

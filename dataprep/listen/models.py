@@ -1,7 +1,6 @@
-"""Find a model's files, and the device to run it on."""
+"""Find a model's files."""
 
 import json
-import shutil
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,13 +8,12 @@ from typing import Any, Literal
 
 import xxhash
 
-from dataprep.errors import DataprepError, UsageError, install_hint, suggestion
+from dataprep.errors import DataprepError, UsageError, install_hint
 from dataprep.listen.records import Model
 from dataprep.logs import log
 
 Kind = Literal["ctc", "asr", "whisper"]
 
-_DEVICES = ("auto", "cpu", "cuda")
 _LIBRARIES = "huggingface_hub transformers torch onnx onnxruntime iso639 py3langid anyascii rapidfuzz".split()
 _TYPES = {"asr": ("whisper", "parakeet_tdt"), "whisper": ("whisper",)}
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # in order of preference
@@ -65,21 +63,6 @@ def is_whisper(model: Model) -> bool:
     return config.get("model_type") == "whisper" if config else "parakeet" not in model.name.lower()
 
 
-def choose_device(device: str) -> str:
-    """Turn `auto`, `cpu` or `cuda` into `cpu` or `cuda`.
-
-    >>> choose_device("cpu")
-    'cpu'
-    """
-    if device not in _DEVICES:
-        raise UsageError(f"there is no device {device!r}. {suggestion(device, _DEVICES)}")
-    if device != "cpu" and _has_gpu(is_asked_for=device == "cuda"):
-        return "cuda"
-    if device == "cuda":
-        raise UsageError("--device cuda: PyTorch finds no GPU here. Use --device cpu, or a CUDA build of torch.")
-    return "cpu"
-
-
 def read_json(folder: str | Path, name: str) -> dict[str, Any]:
     """One of a model's JSON files, or an empty dict if it has none of that name."""
     path = Path(folder, name)
@@ -109,17 +92,6 @@ def weight_files(folder: Path) -> list[Path]:
 def _parts(folder: Path, weights: str) -> list[str]:
     index = read_json(folder, f"{weights}.index.json")
     return sorted(set(index["weight_map"].values())) if index else [weights]
-
-
-def _has_gpu(*, is_asked_for: bool) -> bool:
-    # Importing torch takes seconds, so first look for any sign of a driver (NVIDIA's, WSL's or AMD's).
-    if not shutil.which("nvidia-smi") and not any(Path("/dev", name).exists() for name in ("nvidiactl", "dxg", "kfd")):
-        return False
-    if find_spec("torch") is None:
-        return is_asked_for  # a user's pass may run on another library, of which we cannot tell
-    import torch
-
-    return torch.cuda.is_available()
 
 
 def _cached(name: str, kind: Kind, setting: str) -> Path | None:

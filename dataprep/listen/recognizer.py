@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
+from dataprep.execution.gpu_queue import Device
 from dataprep.listen.models import read_json
 from dataprep.listen.records import Floats, Model, Token
 
@@ -10,12 +11,10 @@ class Written(NamedTuple):
     tokens: list[Token]
     language: str | None  # its ISO code, if the model was told it or tells it
     refusal: str | None = None  # why there are no tokens
+    languages: dict[str, float] = {}  # the log-odds of the likeliest, whatever it was told
 
 
 class Recognizer(Protocol):
-    @property
-    def batch_size(self) -> int: ...
-
     def why_unknown(self, language: str | None) -> str | None:
         """A sentence on why the model cannot write a language, if it cannot."""
 
@@ -23,11 +22,11 @@ class Recognizer(Protocol):
         """Each piece has its samples, and its language if that is known."""
 
 
-def load_recognizer(model: Model, device: str, threads: int) -> Recognizer:
+def load_recognizer(model: Model, device: Device, threads: int, *, is_timed: bool = True) -> Recognizer:
     if read_json(model.folder, "config.json").get("model_type") == "whisper":
         from dataprep.listen.whisper.recognizer import Whisper
 
-        return Whisper(model, device, threads)
+        return Whisper(model, device, threads, is_timed=is_timed)
     from dataprep.listen.parakeet import Parakeet
 
     return Parakeet(model, device, threads)

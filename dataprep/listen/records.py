@@ -59,6 +59,7 @@ class Transcript(Struct, frozen=True):
     text: str | None = None
     language: str | None = None
     refusal: str | None = None  # why there is no text
+    languages: dict[str, float] = {}  # as in an opinion
 
 
 class Token(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 
 from dataprep.audio.buffer import Excerpt, SampleBuffer
 from dataprep.audio.cut import cut_at_pauses
+from dataprep.execution.gpu_queue import Device
 from dataprep.listen.recognizer import load_recognizer, text_of
 from dataprep.listen.records import RATE, Floats, Model, Progress, Samples, Speech, Transcript
 from dataprep.listen.whisper.faults import NO_SPEECH
@@ -18,6 +19,7 @@ VERSION = 4
 
 _MARGIN = RATE // 4  # kept around speech, since the voice detector misses soft edges
 _LONG_PAUSE = 1.0  # seconds; longer ones are left out, since Whisper fills them with inventions
+_PIECES_FOR_A_GPU = 64
 _UNSPACED = {"zh", "yue", "ja", "th", "lo", "km", "my"}
 
 
@@ -30,25 +32,26 @@ class _Piece(NamedTuple):
 
 
 class Transcriber:
-    """Holds a Whisper or Parakeet `model` on a `device`, `cpu` or `cuda`.
+    """Holds a Whisper or Parakeet `model` on a `device`.
 
     transcriber = Transcriber(fetch_model("openai/whisper-small", "asr", "listen.asr_model"), "cpu")
     [transcript] = transcriber.transcribe([Speech(samples, language="en")])
     """
 
-    def __init__(self, model: Model, device: str, *, threads: int = 1) -> None:
-        self.recognizer = load_recognizer(model, device, threads)
+    def __init__(self, model: Model, device: Device, *, threads: int = 1) -> None:
+        self._recognizer = load_recognizer(model, device, threads, is_timed=False)
+        self._pieces_at_once = 1 if device == "cpu" else _PIECES_FOR_A_GPU
 
     def transcribe(self, clips: Sequence[Speech], progress: Progress | None = None) -> list[Transcript]:
         """One transcript for each clip. Where a clip has no language, the model detects it."""
         parts: list[list[Transcript]] = [[] for _ in clips]
         unreported = [len(clip.samples) / RATE for clip in clips]
         pieces = self._pieces(clips, parts)
-        while batch := list(islice(pieces, self.recognizer.batch_size)):
-            written = self.recognizer.write([(piece.samples, piece.language) for piece in batch])
-            for piece, (tokens, language, refusal) in zip(batch, written, strict=True):
+        while batch := list(islice(pieces, self._pieces_at_once)):
+            written = self._recognizer.write([(piece.samples, piece.language) for piece in batch])
+            for piece, (tokens, language, refusal, odds) in zip(batch, written, strict=True):
                 parts[piece.clip].append(
-                    Transcript(refusal=refusal) if refusal else Transcript(text_of(tokens), language)
+                    Transcript(refusal=refusal) if refusal else Transcript(text_of(tokens), language, languages=odds)
                 )
                 seconds = min(len(piece.samples) / RATE, unreported[piece.clip])
                 unreported[piece.clip] -= seconds
@@ -61,7 +64,7 @@ class Transcriber:
     def _pieces(self, clips: Sequence[Speech], parts: list[list[Transcript]]) -> Iterator[_Piece]:
         """The pieces to transcribe. A clip in a language that the model lacks gets its refusal in `parts`."""
         for number, clip in enumerate(clips):
-            if refusal := self.recognizer.why_unknown(clip.language):
+            if refusal := self._recognizer.why_unknown(clip.language):
                 parts[number].append(Transcript(refusal=refusal))
                 continue
             for samples in _speech_in(clip.samples):
@@ -100,4 +103,5 @@ def _joined(parts: list[Transcript]) -> Transcript:
     if refused := next((part for part in spoken if part.refusal), None):
         return refused
     [(language, _)] = Counter(part.language for part in spoken).most_common(1)
-    return Transcript(("" if language in _UNSPACED else " ").join(part.text or "" for part in spoken), language)
+    text = ("" if language in _UNSPACED else " ").join(part.text or "" for part in spoken)
+    return Transcript(text, language, languages=spoken[0].languages)

@@ -10,9 +10,9 @@ import msgspec
 
 from dataprep.dataset.manifest import read_description
 from dataprep.errors import UsageError
+from dataprep.execution.gpus import choose_gpus, numbers_in
 from dataprep.execution.scratch import check_out
 from dataprep.files import StrPath, printable
-from dataprep.listen.models import choose_device
 from dataprep.logs import log
 from dataprep.passes.listening.models import needed_models
 from dataprep.passes.sequence import passes_asked_for
@@ -37,8 +37,7 @@ class Resources:
         for name, value in (("jobs", self.jobs), ("shards", self.shards)):
             if value is not None and value < 1:
                 raise UsageError(f"--{name} cannot be {value}. Give 1 or more, or leave it out.")
-        if self.device not in ("auto", "cpu", "cuda"):
-            raise UsageError(f"--device cannot be {self.device}. Give auto, cpu or cuda.")
+        numbers_in(self.device)
 
 
 def shortcut_settings(
@@ -130,8 +129,8 @@ def _check_new_language(language: str | None, out: Path) -> None:
 def check_device(request: Request, resources: Resources) -> None:
     """Fail now, rather than after hours of converting."""
     pipeline = request.recipe.pipeline
-    if resources.device == "cuda" and (needed_models(pipeline.listen) or passes_asked_for(request.recipe)):
-        choose_device(resources.device)
+    if resources.device.startswith("cuda") and (needed_models(pipeline.listen) or passes_asked_for(request.recipe)):
+        choose_gpus(resources.device)
 
 
 def _as_typed(key: str, value: Any) -> str:

@@ -137,10 +137,10 @@ class Clip:
 
     # Names with an underscore are for dataprep's own passes: they are no part of the public interface.
 
-    def __init__(self, row: Row, reader: ClipReader) -> None:
+    def __init__(self, row: Row, reader: ClipReader, audio: Audio | None = None) -> None:
         self._row = row
         self._reader = reader
-        self._audio: Audio | None = None
+        self._audio = audio
         self.fields = Fields(row, reader)
 
     @property

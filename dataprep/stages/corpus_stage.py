@@ -26,8 +26,9 @@ from dataprep.stages.clip_stage import sound_rows
 from dataprep.stages.declaration import describe_error, in_folder
 from dataprep.stages.interface import CorpusPass
 from dataprep.stages.items import Item, in_batches
-from dataprep.stages.named import Found, MakePass, decode_found, host_of, load_pass
+from dataprep.stages.named import Found, decode_found, host_of
 from dataprep.stages.overview import Declaration, Overview
+from dataprep.stages.pass_runner import MakePass, load_pass
 from dataprep.stages.stage import Stage, Tally, Workshop
 from dataprep.stages.values import PassError, Values
 from dataprep.wording import count
@@ -82,10 +83,9 @@ class CorpusStage(Stage):
         log.info("Running %s on all %s", self._declaration.use, count(len(rows), "clip"))
         outdated = self._journal.chunks()
         lines = RecordFile(bytes)
-        if self.host:
-            self.host.settle(jobs=1)
+        gpus = self.host.settle(jobs=1)[0] if self.host else []
         with in_folder(self._folder):
-            lines.add_blocks(self._run(rows))
+            lines.add_blocks(self._run(rows, f"cuda:{gpus[0].number}" if gpus else "cpu"))
         show_life(workshop.scratch)
         self._journal.add(chain(lines.blocks(), [mark]), workshop.scratch)
         for chunk in outdated:  # each change of the corpus would otherwise add a line for every clip
@@ -109,9 +109,9 @@ class CorpusStage(Stage):
                 return None
         return results
 
-    def _run(self, rows: RecordFile[Row]) -> Iterator[bytes]:
+    def _run(self, rows: RecordFile[Row], device: str) -> Iterator[bytes]:
         use = self._declaration.use
-        loaded = load_pass(self._declaration, self._make, self.host)
+        loaded = load_pass(self._declaration, self._make, device)
         assert isinstance(loaded, CorpusPass)
         clips = _AllClips(rows, self._reader)
         for row, found in zip_longest(rows, _naming_errors(loaded, clips, use)):

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, packages_distributions, requires, version
-from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
 
 from dataprep.dataset.manifest import STATE
 from dataprep.execution.cpus import workers_within_memory
+from dataprep.execution.gpus import Gpu, choose_gpus
 from dataprep.execution.tasks import make_key
 from dataprep.files import atomic_write
-from dataprep.listen.models import choose_device, weight_files
+from dataprep.listen.models import weight_files
 
 _BYTES_BESIDE_WEIGHTS = 600 << 20
 _ENGINES = ("torch", "onnxruntime")  # named even where a pass reaches them only through another library
@@ -24,20 +24,20 @@ class ModelHost:
 
     def __init__(self, device: str, out: Path, *, identity: str, libraries: Iterable[str], folder: str = "") -> None:
         """Give the `folder` of its weights where it is known, so that no more workers start than fit in memory."""
-        self.device = device
+        self._device = device
         self._weights = folder
         self._libraries = list(libraries)
         self._folder = out / STATE / "devices"
         self._prefix = make_key(identity)[:16]
 
-    def settle(self, jobs: int) -> int:
-        """Choose the device, which may take seconds, and return the number of workers."""
-        self.device = choose_device(self.device)
-        self._note({"device": self._device_name(), **_versions(self._libraries)})
-        if self.device == "cuda":
-            return 1
-        weight_bytes = sum(path.stat().st_size for path in weight_files(Path(self._weights))) if self._weights else 0
-        return workers_within_memory(jobs, bytes_each=weight_bytes + _BYTES_BESIDE_WEIGHTS)
+    def settle(self, jobs: int) -> tuple[list[Gpu], int]:
+        """The GPUs to use, if any, and the number of workers. It may take seconds."""
+        gpus = choose_gpus(self._device)
+        for device in {f"cuda ({gpu.name})" for gpu in gpus} or {"cpu"}:
+            self._note({"device": device, **_versions(self._libraries)})
+        weights = weight_files(Path(self._weights)) if self._weights and not gpus else []
+        bytes_each = sum(path.stat().st_size for path in weights) + _BYTES_BESIDE_WEIGHTS
+        return gpus, max(workers_within_memory(jobs, bytes_each), len(gpus))
 
     def provenance(self) -> list[dict[str, str]]:
         """The task that publishes may be on another node, with other libraries and no GPU."""
@@ -51,13 +51,6 @@ class ModelHost:
         self._folder.mkdir(exist_ok=True)
         with atomic_write(self._folder / f"{self._prefix}-{make_key(facts)[:16]}.json") as file:
             file.write(msgspec.json.encode(facts))
-
-    def _device_name(self) -> str:
-        if self.device == "cpu" or find_spec("torch") is None:
-            return self.device
-        import torch
-
-        return f"cuda ({torch.cuda.get_device_name()})"
 
 
 def _versions(modules: list[str]) -> dict[str, str]:

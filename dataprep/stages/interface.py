@@ -31,7 +31,7 @@ class AnyPass:
     cache_version: int | str | None = None
 
     def load(self, device: str) -> None:
-        """Load the model onto `device`, which is "cpu" or "cuda". It is called once in each worker."""
+        """Load the model onto `device`: "cpu" in each worker, or "cuda" in one process for each GPU."""
 
 
 class Pass(AnyPass, ABC):

@@ -30,7 +30,9 @@ class ItemStage(Stage, Work[Input]):
         return task_keys
 
     def get_ready(self, jobs: int) -> int:
-        return self.host.settle(jobs) if self.host else jobs
+        if self.host:
+            self.gpus, jobs = self.host.settle(jobs)
+        return jobs
 
     def do_work(self, items: RecordFile[Item], workshop: Workshop) -> tuple[ResultFile, Tally]:
         out, scratch, jobs = workshop

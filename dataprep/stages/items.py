@@ -34,6 +34,7 @@ class Item(msgspec.Struct, gc=False, array_like=True, omit_defaults=True):
     failures: dict[str, str] | None = None  # why a pass has no result, by clip id
     dictations: dict[str, Dictation] | None = None  # for the clips that are to be cut at their sentences, by id
     opinions: dict[str, Opinion] | None = None  # of the clips that Whisper has checked, by id
+    languages: dict[str, dict[str, float]] | None = None  # the log-odds that it heard as it transcribed, by clip id
 
 
 def in_bundles(items: Iterable[Item]) -> Iterator[list[Item]]:

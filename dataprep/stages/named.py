@@ -4,8 +4,7 @@ A result is cached by the clip's samples and the fields that the pass needs. If 
 result is that one clip's, and holds only while those fields stay as they are.
 """
 
-import errno
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +12,17 @@ import msgspec
 from xxhash import xxh32_hexdigest
 
 from dataprep.dataset.manifest import Row
-from dataprep.errors import DataprepError, PlanOutdated
+from dataprep.errors import DataprepError
+from dataprep.execution.gpu_queue import load_on
 from dataprep.execution.journal import Results
+from dataprep.execution.networks import NetworkFailed
 from dataprep.execution.tasks import KEY_LENGTH, Result, Task, Workplace, make_key
-from dataprep.stages.clip import OF_THE_SAMPLES, Clip, DamagedClip
 from dataprep.stages.clip_stage import ClipStage
-from dataprep.stages.declaration import declare, describe_error, in_folder
 from dataprep.stages.devices import ModelHost
-from dataprep.stages.interface import AnyPass, Pass
 from dataprep.stages.items import Item
 from dataprep.stages.overview import Declaration, Overview
+from dataprep.stages.pass_runner import MakePass, PassRunner
 from dataprep.stages.values import PassError, Values
-from dataprep.wording import count
-
-MakePass = Callable[[], AnyPass]
 
 _MOST_FAILURES_AT_FIRST = 32
 
@@ -54,6 +50,7 @@ class NamedStage(ClipStage):
         self._make = make
         self._plan = overview.id
         self._folder = overview.request.recipe.folders()[-1]
+        self._out = out
         self._values = Values(declaration, out)
         self._can_apply_in_workers = overview.request.recipe.pipeline.cut.method == "none"
         self._first_failures: int | None = 0  # None once it is known to work on some clip
@@ -100,43 +97,24 @@ class NamedStage(ClipStage):
 
     def start(self, workplace: Workplace) -> None:
         super().start(workplace)
-        with in_folder(self._folder):
-            loaded = load_pass(self._declaration, self._make, self.host)
-        assert isinstance(loaded, Pass)
-        self._pass = loaded
+        arguments = self._declaration, self._make, self.reader, self._out, self._folder
+        self._run = load_on(workplace.device, PassRunner, *arguments, key=self._declaration.version)
 
     def run_group(self, tasks: list[Task[Row]]) -> list[Result]:
         """If this raises, the worker tries each clip alone."""
+        # A GPU should not wait for files. On a CPU, a clip is read only if the pass asks for it.
+        clips = [(task.input, self.reader.audio(task.input) if self.gpus else None) for task in tasks]
         try:
-            with in_folder(self._folder):
-                results = self._run(tasks)
-        except (Exception, SystemExit) as error:
-            if len(tasks) > 1 or _is_beyond_the_clip(error):
+            found = self._run(clips)
+        except NetworkFailed as error:
+            if len(tasks) > 1:
                 raise
-            return [self._failure(tasks[0], f"raised {describe_error(error)}")]
+            return [self._failure(tasks[0], str(error))]
         self._first_failures = None
-        return results
+        return [self._result(task, *one) for task, one in zip(tasks, found, strict=True)]
 
-    def _run(self, tasks: list[Task[Row]]) -> list[Result]:
-        clips = [Clip(task.input, self.reader) for task in tasks]
-        returned: Any = self._pass.run(list(clips))
-        what = type(returned).__name__
-        if isinstance(returned, Iterable) and not isinstance(returned, Mapping):
-            # Each is stored as it comes, since a generator may fill one buffer again and again.
-            found = iter(returned)
-            results = [self._result(*each) for each in zip(tasks, clips, found, strict=False)]
-            number = len(results) + sum(1 for _ in found)
-            if number == len(tasks):
-                return results
-            what = count(number, "result")
-        raise PassError(
-            f"for a batch of {len(clips)} that begins with the clip {tasks[0].name}, the pass "
-            f"{self._declaration.use} returned {what}, and not a list with a dict for each clip"
-        )
-
-    def _result(self, task: Task[Row], clip: Clip, returned: Any) -> Result:
-        values = self._values.checked(returned, task.input)
-        if read := sorted(clip.fields.read.difference(OF_THE_SAMPLES, self._declaration.needs)):
+    def _result(self, task: Task[Row], values: list[Any], read: list[str]) -> Result:
+        if read:
             return Result(_encode(Found(values, read, self._read_key(task.input, read))))
         return Result(_encode(Found(values)), key=_shared(task.key))
 
@@ -161,23 +139,7 @@ def _shared(key: str) -> str:
     return key[:-8].ljust(KEY_LENGTH, "0")
 
 
-def _is_beyond_the_clip(error: BaseException) -> bool:
-    is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return is_full or isinstance(error, DataprepError | DamagedClip | MemoryError)
-
-
 def host_of(declaration: Declaration, out: Path, device: str) -> ModelHost | None:
     if not declaration.runs_model:
         return None
     return ModelHost(device, out, identity=declaration.version, libraries=declaration.libraries)
-
-
-def load_pass(declaration: Declaration, make: MakePass, host: ModelHost | None) -> AnyPass:
-    made = make()
-    if declare(declaration.step, made).version != declaration.version:
-        raise PlanOutdated(f"the pass {declaration.use} was edited after the work was planned. Run the command again.")
-    try:
-        made.load(host.device if host else "cpu")
-    except (Exception, SystemExit) as error:
-        raise PassError(f"the pass {declaration.use} raised {describe_error(error)} in `load`. Correct it.") from None
-    return made

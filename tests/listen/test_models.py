@@ -11,7 +11,7 @@ import pytest
 
 from dataprep.errors import DataprepError, UsageError
 from dataprep.listen.check import Checker
-from dataprep.listen.models import choose_device, fetch_model
+from dataprep.listen.models import fetch_model
 from tests.helpers import build, cli
 from tests.listen.voice import CTC_MODEL
 from tests.sources import servers
@@ -89,8 +89,6 @@ def test_other_mistakes(folder):
         fetch_model(str(folder / "missing"), "ctc", "the.key")
     with pytest.raises(DataprepError, match=r"model\.safetensors is damaged"):
         Checker(fetch_model(str(folder), "ctc", "the.key"), "cpu")
-    with pytest.raises(UsageError, match="Did you mean cuda"):
-        choose_device("cude")
 
 
 def test_a_torch_that_transformers_turns_off_is_named(monkeypatch):

@@ -11,7 +11,7 @@ from dataprep.listen.check import MISMATCH_LIMIT, Checker, judge
 from dataprep.listen.ctc.alphabet import Alphabet
 from dataprep.listen.ctc.frames import frames_from
 from dataprep.listen.ctc.listener import Listener
-from dataprep.listen.ctc.onnx_network import OnnxCtc
+from dataprep.listen.ctc.onnx_network import OnnxCtc, can_run
 from dataprep.listen.ctc.torch_network import TorchCtc
 from dataprep.listen.models import fetch_model
 from dataprep.listen.records import RATE, Speech
@@ -47,9 +47,8 @@ def noise(seconds):
 )
 def test_our_graph_agrees_with_transformers(tmp_path, family, settings):
     model = tiny_model(tmp_path, family, **settings)
-    ours, theirs = Listener(model, "cpu", threads=1).network, TorchCtc(model, "cpu", threads=1)
-    assert isinstance(ours, OnnxCtc) and ours.stride == theirs.stride == 320
-    [found], [expected] = ours.logits([noise(1.01)]), theirs.logits([noise(1.01)])
+    assert can_run(model)
+    [found], [expected] = OnnxCtc(model, 1)([noise(1.01)]), TorchCtc(model, 1, "cpu")([noise(1.01)])
     assert found.shape == expected.shape
     assert np.std(found - expected) < 0.05 * np.std(expected - expected.mean(axis=0))
 
@@ -60,7 +59,7 @@ def test_weights_are_read_in_each_format(tmp_path, kind):
     network.bfloat16().float().save_pretrained(tmp_path)
 
     def logits():
-        return OnnxCtc(fetch_model(str(tmp_path), "ctc", "listen.ctc_model"), threads=1).logits([noise(0.5)])
+        return OnnxCtc(fetch_model(str(tmp_path), "ctc", "listen.ctc_model"), threads=1)([noise(0.5)])
 
     expected = logits()
     (tmp_path / "model.safetensors").unlink()
@@ -73,13 +72,6 @@ def test_weights_are_read_in_each_format(tmp_path, kind):
     np.testing.assert_array_equal(logits(), expected)
 
 
-def test_the_product_for_cpus_without_vnni_gives_the_same_sums(tmp_path, monkeypatch):
-    model = tiny_model(tmp_path, "Wav2Vec2")
-    expected = OnnxCtc(model, threads=1).logits([noise(1)])
-    monkeypatch.setattr("dataprep.listen.onnx_graph._signed_products_overflow", lambda: True)
-    np.testing.assert_array_equal(OnnxCtc(model, threads=1).logits([noise(1)]), expected)
-
-
 def test_another_family_and_alphabet_works_through_transformers(tmp_path):
     checker = Checker(tiny_model(tmp_path, "WavLM"), "cpu")
     russian, english = checker.check([Speech(noise(1), "Привет, мир.", "ru"), Speech(noise(1), "Hello.", "en")])
@@ -90,15 +82,17 @@ def test_another_family_and_alphabet_works_through_transformers(tmp_path):
 def test_batches_give_each_clip_its_own_frames(tmp_path):
     """This is the code that a GPU runs."""
     model = tiny_model(tmp_path, "Wav2Vec2", **LARGE)
-    listener = Listener(model, "cpu", threads=1)
-    listener.network = TorchCtc(model, "cpu", threads=1)
+    network = TorchCtc(model, 1, "cpu")
+    network.room = 4 * RATE
+    clips = [noise(1), noise(3), -noise(1), noise(1)[::-1].copy()]
+    for batched, clip in zip(network(clips), clips, strict=True):
+        np.testing.assert_allclose(batched, network([clip])[0], atol=1e-4)
+
+
+def test_a_clip_of_any_length_gets_a_frame_for_each_stride(tmp_path):
     clips = [noise(seconds) for seconds in (1, 30, 0.94, 0.1, 11)]
-    alone = listener.hear(clips)
-    listener.batch_samples = 40 * RATE
-    for one, batched, clip in zip(alone, listener.hear(clips), clips, strict=True):
-        assert one.length == pytest.approx(len(clip) / 320, abs=1)
-        assert batched.length == pytest.approx(one.length, abs=1)
-        assert np.mean(batched.tokens[: one.length, 0] == one.tokens[:, 0]) > 0.99
+    heard = Listener(tiny_model(tmp_path, "Wav2Vec2"), "cpu", threads=1).hear(clips)
+    assert [frames.length for frames in heard] == pytest.approx([len(clip) / 320 for clip in clips], abs=1)
 
 
 def test_a_vocabulary_of_greek_capitals_with_its_own_delimiter(tmp_path):

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from dataprep.listen.recognizer import load_recognizer, text_of
 from dataprep.listen.records import RATE, Speech
 from dataprep.listen.transcribe import Transcriber
 from dataprep.listen.whisper.decoding import Decoding
 from dataprep.listen.whisper.faults import LOOP, NO_SPEECH, why_invented
-from dataprep.listen.whisper.features import log_mel
-from dataprep.listen.whisper.torch_network import TorchWhisper
+from dataprep.listen.whisper.features import log_mel, with_silence
 from tests.listen.made_up import letters, story
 from tests.listen.voice import read_aloud, say
 
@@ -32,7 +32,7 @@ def test_speech_gets_its_text_and_language(transcriber):
         [Speech(say(SENTENCES[0]), None, name) for name in (None, "eng", "zu")]
     )
     assert (found.text, found.language) == (SENTENCES[0], "en")
-    assert told == found
+    assert (told.text, told.language) == (found.text, found.language)
     assert unknown.text is None and "Zulu" in unknown.refusal and "listen.asr_model" in unknown.refusal
 
 
@@ -71,13 +71,15 @@ def test_over_thirty_seconds_of_speech_is_heard_in_pieces(transcriber):
     assert len(letters(transcript.text)) == pytest.approx(len(letters("".join(SENTENCES + story(7, seed=0)))), rel=0.1)
 
 
-def test_batches_under_torch_give_the_same_texts(transcriber, asr_model):
-    """This is the code that a GPU runs."""
-    batched = Transcriber(asr_model, "cpu")
-    batched.recognizer.network = TorchWhisper(asr_model, "cpu", threads=1)
-    batched.recognizer.network.batch_size = 2
-    clips = [Speech(say(SENTENCES[2])), Speech(np.zeros(RATE, np.float32)), Speech(say("Good morning."), language="en")]
-    assert batched.transcribe(clips) == transcriber.transcribe(clips)
+def test_batches_under_torch_give_the_same_texts_and_times(asr_model, as_on_a_gpu):
+    pieces = [(say(SENTENCES[2]), None), (np.zeros(RATE, np.float32), None), (say("Good morning."), "en")]
+    alone = load_recognizer(asr_model, "cpu", threads=1).write(pieces)
+    as_on_a_gpu()
+    for one, batched in zip(alone, load_recognizer(asr_model, "cpu", threads=1).write(pieces), strict=True):
+        assert (text_of(batched.tokens), batched.refusal) == (text_of(one.tokens), one.refusal)
+        times = [[token.time for token in written.tokens if token.text != "."] for written in (one, batched)]
+        assert times[0] == pytest.approx(times[1], abs=0.2)
+    assert [text_of(one.tokens) for one in alone] == [SENTENCES[2], "", "Good morning."]
 
 
 @pytest.mark.parametrize(("bands", "seconds"), [(80, 1.3), (128, 30)])
@@ -86,7 +88,7 @@ def test_features_are_those_of_transformers(bands, seconds):
 
     samples = np.resize(say(SENTENCES[0]), round(seconds * RATE))
     [expected] = WhisperFeatureExtractor(feature_size=bands)(samples, sampling_rate=RATE).input_features
-    np.testing.assert_allclose(log_mel(samples, bands), expected, atol=1e-3)
+    np.testing.assert_allclose(with_silence(log_mel(samples, bands)), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -101,4 +103,4 @@ def test_features_are_those_of_transformers(bands, seconds):
     ],
 )
 def test_inventions_are_refused(text, no_speech, reason):
-    assert why_invented(Decoding(text, "en", True, -0.5, no_speech), seconds=5) == reason
+    assert why_invented(Decoding(text, [], True, -0.5, no_speech), seconds=5) == reason

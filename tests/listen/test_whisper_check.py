@@ -12,7 +12,6 @@ from dataprep.listen.records import RATE, Model, Speech
 from dataprep.listen.whisper.check import WhisperChecker
 from dataprep.listen.whisper.comparison import compare, divide
 from dataprep.listen.whisper.tokens import Tokens
-from dataprep.listen.whisper.torch_network import TorchWhisper
 from tests.listen.prompts import TEXTS, prompt
 
 pytestmark = pytest.mark.xdist_group("listen")
@@ -21,6 +20,11 @@ pytestmark = pytest.mark.xdist_group("listen")
 @pytest.fixture(scope="module")
 def checker(asr_model):
     return WhisperChecker(asr_model, "cpu")
+
+
+def opinion_of(checker, clip):
+    [opinion] = checker.check([clip])
+    return opinion
 
 
 def distance(text, heard, language):
@@ -72,7 +76,9 @@ def test_each_kind_of_mistake_is_caught(checker, language, stranger):
     text, samples = TEXTS[language]["conf-onlyperson"], prompt(language, "conf-onlyperson")
     words = text.split()
     wrong = [words[:-2], [*words, stranger, stranger[::-1]], [*words[:-1], stranger]]
-    right, *others = (checker.check(Speech(samples, " ".join(one), language)) for one in [text.upper().split(), *wrong])
+    right, *others = (
+        opinion_of(checker, Speech(samples, " ".join(one), language)) for one in [text.upper().split(), *wrong]
+    )
     assert right.mismatch < MISMATCH_LIMIT < min(other.mismatch for other in others)
     assert heard_language(right.languages, None) == language
 
@@ -82,22 +88,27 @@ def test_a_clip_over_thirty_seconds_is_judged_in_pieces(checker):
     samples = np.concatenate([part for name in TEXTS["ru"] for part in (prompt("ru", name), silence)])
     assert len(samples) > 30 * RATE
     first, *rest = TEXTS["ru"].values()
-    assert checker.check(Speech(samples, " ".join([first, *rest]), "ru")).mismatch < MISMATCH_LIMIT
-    assert checker.check(Speech(samples, " ".join(rest), "ru")).mismatch > MISMATCH_LIMIT
+    assert opinion_of(checker, Speech(samples, " ".join([first, *rest]), "ru")).mismatch < MISMATCH_LIMIT
+    assert opinion_of(checker, Speech(samples, " ".join(rest), "ru")).mismatch > MISMATCH_LIMIT
 
 
 @pytest.mark.parametrize("samples", [np.zeros(0), np.full(RATE, np.nan)])
 def test_a_text_without_sound_is_a_mismatch_and_has_no_language(checker, samples):
-    opinion = checker.check(Speech(samples.astype(np.float32), TEXTS["es"]["vm-sorry"] + " <|en|>", "es"))
+    opinion = opinion_of(checker, Speech(samples.astype(np.float32), TEXTS["es"]["vm-sorry"] + " <|en|>", "es"))
     assert (opinion.mismatch > MISMATCH_LIMIT, opinion.languages) == (True, {})
 
 
-def test_transformers_gives_the_same_opinion(checker, asr_model):
-    """This is the code that a GPU runs."""
-    clip = Speech(prompt("es", "conf-extended"), "La ventana ha sido extendida.")
-    other = WhisperChecker(asr_model, "cpu")
-    other.network = TorchWhisper(asr_model, "cpu", threads=1)
-    assert other.check(clip).mismatch == pytest.approx(checker.check(clip).mismatch, rel=0.15)
+def test_batches_under_torch_give_the_same_opinions(checker, asr_model, as_on_a_gpu):
+    clips = [
+        Speech(prompt("es", "conf-extended"), "La ventana ha sido extendida.", "es"),
+        Speech(prompt("es", "vm-sorry"), TEXTS["es"]["vm-sorry"], "es"),
+        Speech(prompt("es", "vm-sorry"), None, "ru"),
+    ]
+    as_on_a_gpu()
+    wrong, right, untold = WhisperChecker(asr_model, "cpu").check(clips)
+    assert wrong.mismatch == pytest.approx(opinion_of(checker, clips[0]).mismatch, rel=0.15)
+    assert right.mismatch < MISMATCH_LIMIT < wrong.mismatch
+    assert (untold.mismatch, heard_language(untold.languages, "ru")) == (None, "es")
 
 
 @pytest.mark.parametrize(

@@ -312,7 +312,8 @@ def test_relative_paths_hold_for_an_update_from_another_folder(data, out, tmp_pa
 
 def test_without_pytorch_a_gpu_is_used_only_when_it_is_asked_for(data, out, tmp_path):
     no_torch = "import sys; sys.modules['torch'] = None"
-    (build(tmp_path, {"bin/nvidia-smi": "", "bin/sitecustomize.py": no_torch}) / "bin/nvidia-smi").chmod(0o755)
+    driver = "#!/bin/sh\necho 'GPU 0: NVIDIA L4'"
+    (build(tmp_path, {"bin/nvidia-smi": driver, "bin/sitecustomize.py": no_torch}) / "bin/nvidia-smi").chmod(0o755)
     machine = {name: f"{tmp_path}/bin:{os.environ[name]}" for name in ("PATH", "PYTHONPATH")}
     for asked, device in (("auto", "cpu"), ("cuda", "cuda")):
         cli("prepare", build(data, TONES), out / asked, *pass_options("Gated"), "--device", asked, env=machine)

@@ -1,11 +1,13 @@
 """Run a CTC model over audio of any length, a window at a time."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from typing import NamedTuple, Protocol
+from collections.abc import Sequence
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from dataprep.execution.gpu_queue import Device, load_on
+from dataprep.execution.networks import Network
 from dataprep.listen.ctc.alphabet import Alphabet
 from dataprep.listen.ctc.frames import Frames, frames_from, joined
 from dataprep.listen.records import RATE, Floats, Model, Progress, Samples
@@ -13,14 +15,10 @@ from dataprep.listen.records import RATE, Floats, Model, Progress, Samples
 _WINDOW = 12 * RATE  # longer windows cost more memory and time for each second
 _CONTEXT = RATE  # heard on either side of a window, so that no word is cut
 _SHORTEST = RATE // 4  # a model's convolutions need some input
-_GPU_BATCH = 200 * RATE
-_MOST_PADDING = 0.1  # some models take no attention mask, so padding changes what they hear
-
-
-class CtcNetwork(Protocol):
-    stride: int  # samples for each frame
-
-    def logits(self, batch: list[Floats]) -> list[Floats]: ...
+_WINDOWS_FOR_A_GPU = 64
+# Some models take no attention mask. So a window for a GPU is padded by its own length, and not by its batch's.
+_PADDED_TO = RATE // 4
+_PROBE = 10240  # samples, which every usual stride divides
 
 
 class _Stretch(NamedTuple):
@@ -32,42 +30,42 @@ class _Stretch(NamedTuple):
     heard_start: int
     heard_stop: int
 
-    @property
-    def length(self) -> int:
-        return self.heard_stop - self.heard_start
-
 
 class Listener:
-    def __init__(self, model: Model, device: str, threads: int) -> None:
+    def __init__(self, model: Model, device: Device, threads: int) -> None:
         self.alphabet = Alphabet(model)
-        self.network = _load_network(model, device, threads)
-        self.batch_samples = 0 if device == "cpu" else _GPU_BATCH  # on a CPU, no window may affect another
+        self._logits = load_on(device, _load_network, model, threads)
+        self._at_once, self._padded_to = (1, 1) if device == "cpu" else (_WINDOWS_FOR_A_GPU, _PADDED_TO)
+        # Each family's config gives its stride in another way, so measure it.
+        short, long = self._logits([np.zeros(length, np.float32) for length in (_PROBE, 2 * _PROBE)])
+        self._stride = round(_PROBE / (len(long) - len(short)))
+        self._tokens = self.alphabet.tokens_of(short.shape[1])
 
     def hear(self, clips: Sequence[Samples], progress: Progress | None = None) -> list[Frames]:
         """The frames of each clip."""
-        stride = self.network.stride
-        windows = [_windows(number, len(samples), stride) for number, samples in enumerate(clips)]
-        heard: dict[_Stretch, Frames] = {}
-        for batch in _batches([window for of_clip in windows for window in of_clip], self.batch_samples):
-            outputs = self.network.logits([_read(clips[window.clip], window) for window in batch])
-            tokens = self.alphabet.tokens_of(outputs[0].shape[1])
+        stride = self._stride
+        windows = (window for number, samples in enumerate(clips) for window in _windows(number, len(samples), stride))
+        heard: list[list[Frames]] = [[] for _ in clips]
+        while batch := list(islice(windows, self._at_once)):
+            outputs = self._logits([_read(clips[window.clip], window, self._padded_to) for window in batch])
             for window, logits in zip(batch, outputs, strict=True):
                 first = (window.start - window.heard_start) // stride
                 count = -(-(window.stop - window.start) // stride)
-                heard[window] = frames_from(logits[first : first + count], tokens, stride / RATE)
+                heard[window.clip].append(frames_from(logits[first : first + count], self._tokens, stride / RATE))
                 if progress:
                     progress((window.stop - window.start) / RATE)
-        return [joined([heard[window] for window in of_clip]) for of_clip in windows]
+        return list(map(joined, heard))
 
 
-def _load_network(model: Model, device: str, threads: int) -> CtcNetwork:
+def _load_network(model: Model, threads: int, device: str) -> Network[Floats, Floats]:
+    """It turns samples into logits of the shape (frames, outputs)."""
     from dataprep.listen.ctc import onnx_network
 
     if device == "cpu" and onnx_network.can_run(model):
         return onnx_network.OnnxCtc(model, threads)
     from dataprep.listen.ctc.torch_network import TorchCtc
 
-    return TorchCtc(model, device, threads)
+    return TorchCtc(model, threads, device)
 
 
 def _windows(clip: int, length: int, stride: int) -> list[_Stretch]:
@@ -81,21 +79,6 @@ def _windows(clip: int, length: int, stride: int) -> list[_Stretch]:
     ]
 
 
-def _batches(windows: list[_Stretch], most_samples: int) -> Iterator[list[_Stretch]]:
-    if not most_samples:
-        yield from ([window] for window in windows)
-        return
-    batch: list[_Stretch] = []
-    for window in sorted(windows, key=lambda window: -window.length):
-        longest = batch[0].length if batch else 0
-        if batch and (longest * (len(batch) + 1) > most_samples or window.length < longest * (1 - _MOST_PADDING)):
-            yield batch
-            batch = []
-        batch.append(window)
-    if batch:
-        yield batch
-
-
-def _read(samples: Samples, window: _Stretch) -> Floats:
+def _read(samples: Samples, window: _Stretch, padded_to: int) -> Floats:
     piece = np.nan_to_num(np.asarray(samples[window.heard_start : window.heard_stop], np.float32), posinf=0, neginf=0)
-    return np.pad(piece, (0, max(0, _SHORTEST - len(piece))))
+    return np.pad(piece, (0, max(-len(piece) % padded_to, _SHORTEST - len(piece))))

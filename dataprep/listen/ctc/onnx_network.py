@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from dataprep.execution.networks import Network
 from dataprep.listen.models import feature_settings, read_json, weight_files
 from dataprep.listen.onnx_graph import Layers
 from dataprep.listen.records import Floats, Model
@@ -30,13 +31,13 @@ def can_run(model: Model) -> bool:
     )
 
 
-class OnnxCtc:
+class OnnxCtc(Network[Floats, Floats]):
     """The convolutions see only a few samples, so they run a chunk at a time, which keeps their large outputs small."""
 
     def __init__(self, model: Model, threads: int) -> None:
         config, weights = read_json(model.folder, "config.json"), Weights(model)
         strides = config["conv_stride"]
-        self.stride = math.prod(strides)
+        self._stride = math.prod(strides)
         self._reach = 1 + sum((width - 1) * math.prod(strides[:at]) for at, width in enumerate(config["conv_kernel"]))
         self._normalizes = feature_settings(model.folder).get("do_normalize", True)
         self._time_norm = _TimeNorm(weights, strides[0]) if config["feat_extract_norm"] == "group" else None
@@ -45,7 +46,7 @@ class OnnxCtc:
         graph = _Wav2Vec2(weights, config)
         self._transformer = graph.session([graph.logits()], threads)
 
-    def logits(self, batch: list[Floats]) -> list[Floats]:
+    def run(self, batch: list[Floats]) -> list[Floats]:
         return [self._transformer.run(None, {"features": self._features(samples)})[0] for samples in batch]
 
     def _features(self, samples: Floats) -> Floats:
@@ -53,8 +54,8 @@ class OnnxCtc:
             samples = (samples - samples.mean()) / np.sqrt(samples.var() + np.float32(1e-7))
         inputs = self._time_norm.for_samples(samples) if self._time_norm else {}
         chunks = []
-        for start in range(0, len(samples) - self._reach + 1, _CHUNK_FRAMES * self.stride):
-            chunk = samples[start : start + (_CHUNK_FRAMES - 1) * self.stride + self._reach]
+        for start in range(0, len(samples) - self._reach + 1, _CHUNK_FRAMES * self._stride):
+            chunk = samples[start : start + (_CHUNK_FRAMES - 1) * self._stride + self._reach]
             chunks += self._convolutions.run(None, inputs | {"samples": chunk[:, None]})
         return np.concatenate(chunks)
 

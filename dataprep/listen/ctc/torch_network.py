@@ -6,30 +6,36 @@ import numpy as np
 import torch
 import transformers
 
+from dataprep.execution.networks import Network
 from dataprep.listen.records import RATE, Floats, Model
-from dataprep.listen.torch_setup import set_up_torch
+from dataprep.listen.torch_setup import room_on, set_up_torch
+
+_BYTES_A_SAMPLE = 2000  # the first convolution of wav2vec 2.0 takes the most
+_LARGEST_BATCH = 128
 
 
-class TorchCtc:
-    def __init__(self, model: Model, device: str, threads: int) -> None:
+class TorchCtc(Network[Floats, Floats]):
+    batch_size = _LARGEST_BATCH
+
+    def __init__(self, model: Model, threads: int, device: str) -> None:
         set_up_torch(threads)
         options: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
         self._features = transformers.AutoFeatureExtractor.from_pretrained(model.folder, **options)
         network = transformers.AutoModelForCTC.from_pretrained(model.folder, dtype=torch.float32, **options)
         self._network = network.to(device).eval()
         self._device = device
-        # Each family's config gives its stride in another way, so measure it.
-        short, long = (len(self._run([np.zeros(length, np.float32)])[0]) for length in (10240, 20480))
-        self.stride = round(10240 / (long - short))
+        self._in_halves = device != "cpu"
+        self.room = room_on(device, bytes_each=_BYTES_A_SAMPLE)
 
-    def logits(self, batch: list[Floats]) -> list[Floats]:
-        longest = max(map(len, batch))
-        outputs = self._run(batch)
-        padding = [(longest - len(samples)) // self.stride for samples in batch]
-        return [output[: len(output) - extra] for output, extra in zip(outputs, padding, strict=True)]
+    def size_of(self, one: Floats) -> int:
+        return len(one)
 
-    def _run(self, batch: list[Floats]) -> Floats:
+    @torch.inference_mode()
+    def run(self, batch: list[Floats]) -> list[Floats]:
         inputs = self._features(batch, sampling_rate=RATE, padding="longest", return_tensors="pt").to(self._device)
-        with torch.inference_mode():
-            logits: Floats = self._network(**inputs).logits.cpu().numpy()
-        return logits
+        with torch.autocast("cuda", torch.float16, enabled=self._in_halves):
+            logits: Floats = self._network(**inputs).logits.float().cpu().numpy()
+        if self._in_halves and not np.isfinite(logits).all():  # some models overflow in half precision
+            self._in_halves = False
+            return self.run(batch)
+        return list(logits)

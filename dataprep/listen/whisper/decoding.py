@@ -1,95 +1,76 @@
 """Greedy decoding: the likeliest token at each step. Nothing is sampled, so a clip always gets the same text."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from dataprep.listen.records import Floats, Model
 from dataprep.listen.whisper.tokens import Tokens
 
+Encoding = Any  # what the encoder made of one window, in a network's own form
+Heads = list[tuple[int, int]]  # the layer and number of each
+
 
 class WhisperNetwork(Protocol):
+    """Each list has an entry for each window of a batch."""
+
     batch_size: int
 
-    def start(self, features: list[Floats]) -> None:
-        """Hear a batch of spectrograms."""
+    def encode(self, features: list[Floats]) -> list[Encoding]: ...
 
-    def step(self, tokens: list[int]) -> Floats:
-        """Take the next token of each text, and give the logits of the one after it."""
+    def start(self, encodings: list[Encoding]) -> Floats:
+        """Begin new texts, and give the log-probabilities of what follows their start."""
 
-    def read(self, tokens: list[int]) -> Floats:
-        """The logits after each token of a whole text, for a batch of one. The steps are not affected."""
+    def step(self, tokens: list[list[int]], *, is_first: bool) -> tuple[list[int], list[float]]:
+        """Add to each text. Gives the likeliest next token of those that are allowed, and its log-probability."""
 
-    def attention(self) -> Floats:
-        """Where in the audio the last step looked, of shape (texts, layers, heads, frames)."""
+    def looks(self) -> Floats:
+        """Where the heads that it was given looked in each step, of shape (texts, steps, heads, frames)."""
 
-
-class DecodingRequest(NamedTuple):
-    features: Floats
-    language: str | None  # Whisper's code, or None to detect it
-    most_tokens: int
+    def likelihoods(self, encodings: list[Encoding], texts: list[list[int]]) -> list[Floats]:
+        """The log-probability of each token but the first."""
 
 
 class Decoding(NamedTuple):
     text: str
-    language: str
-    has_ended: bool  # within the request's tokens
+    ids: list[int]  # of its tokens
+    has_ended: bool  # within the most tokens that it was allowed
     log_probability: float  # the mean of the tokens'
     no_speech: float  # the model's probability that nobody speaks
 
 
-def load_network(model: Model, device: str, threads: int) -> WhisperNetwork:
+def load_network(model: Model, tokens: Tokens, heads: Heads, threads: int, device: str) -> WhisperNetwork:
     from dataprep.listen.whisper import onnx_network
 
     if device == "cpu" and onnx_network.can_run(model):
-        return onnx_network.OnnxWhisper(model, threads)
+        return onnx_network.OnnxWhisper(model, tokens, heads, threads)
     from dataprep.listen.whisper.torch_network import TorchWhisper
 
-    return TorchWhisper(model, device, threads)
+    return TorchWhisper(model, tokens, heads, threads, device)
 
 
-def decode(requests: list[DecodingRequest], network: WhisperNetwork, tokens: Tokens) -> list[Decoding]:
-    network.start([request.features for request in requests])
-    return decode_started(requests, network, tokens)
-
-
-def decode_started(requests: list[DecodingRequest], network: WhisperNetwork, tokens: Tokens) -> list[Decoding]:
-    """Where the network has just heard the requests' features."""
-    opening = log_softmax(network.step([tokens.start] * len(requests)))
-    languages = [
-        request.language or tokens.likeliest_language(row) for request, row in zip(requests, opening, strict=True)
-    ]
-    for column in zip(*map(tokens.prompt, languages), strict=True):
-        logits = network.step(list(column))
-
-    texts: list[list[int]] = [[] for _ in requests]
-    totals = np.zeros(len(requests))
-    unfinished = set(range(len(requests)))
-    logits[:, tokens.never_first] = -np.inf
-    while True:
-        logits[:, tokens.never] = -np.inf
-        best = logits.argmax(axis=1).tolist()
-        for row in sorted(unfinished):
+def decode(
+    network: WhisperNetwork, tokens: Tokens, openings: Floats, *, codes: list[str], most: list[int]
+) -> list[Decoding]:
+    """Write the texts that `network.start` has just given the `openings` of. `codes` are Whisper's for languages."""
+    texts: list[list[int]] = [[] for _ in codes]
+    totals = [0.0] * len(codes)
+    unfinished = list(range(len(codes)))
+    given = [tokens.prompt(code) for code in codes]
+    while unfinished:
+        best, log_probabilities = network.step(given, is_first=not texts[0])
+        for row in unfinished:
             texts[row].append(best[row])
-            totals[row] += log_softmax(logits[row])[best[row]]
-            if best[row] == tokens.end or len(texts[row]) == requests[row].most_tokens:
-                unfinished.remove(row)
-        if not unfinished:
-            break
-        logits = network.step(best)
+            totals[row] += log_probabilities[row]
+        unfinished = [row for row in unfinished if best[row] != tokens.end and len(texts[row]) < most[row]]
+        given = [[token] for token in best]
     return [
         Decoding(
             text=tokens.text(text),
-            language=languages[row],
+            ids=[token for token in text if token != tokens.end],
             has_ended=text[-1] == tokens.end,
-            log_probability=totals[row] / len(text),
-            no_speech=float(np.exp(opening[row, tokens.no_speech])),
+            log_probability=total / len(text),
+            no_speech=float(np.exp(opening[tokens.no_speech])),
         )
-        for row, text in enumerate(texts)
+        for text, total, opening in zip(texts, totals, openings, strict=True)
     ]
-
-
-def log_softmax(logits: Floats) -> Floats:
-    shifted = logits - logits.max(axis=-1, keepdims=True)
-    result: Floats = shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
-    return result

@@ -1,4 +1,4 @@
-"""Whisper's input: the log-mel spectrogram of thirty seconds."""
+"""Whisper's input: the log-mel spectrogram of up to thirty seconds."""
 
 from functools import cache
 
@@ -8,19 +8,23 @@ from numpy.lib.stride_tricks import sliding_window_view
 from dataprep.listen.records import RATE, Floats
 
 SECONDS = 30
+FRAMES = 3000
 _FFT, _HOP = 400, 160
+_TAPER = np.hanning(_FFT + 1)[:-1].astype(np.float32)
 
 
 def log_mel(samples: Floats, bands: int) -> Floats:
-    """Of shape (bands, 3000). Shorter audio is followed by silence."""
-    padded = np.pad(np.pad(samples, (0, SECONDS * RATE - len(samples))), _FFT // 2, mode="reflect")
-    frames = sliding_window_view(padded, _FFT)[::_HOP][:-1]
-    sounding = min(len(frames), (len(samples) + _FFT) // _HOP + 1)
-    power = np.abs(np.fft.rfft(frames[:sounding] * np.hanning(_FFT + 1)[:-1])) ** 2
-    mel = np.pad(_filters(bands) @ power.T, ((0, 0), (0, len(frames) - sounding)))
-    logarithm = np.log10(np.maximum(mel, 1e-10))
+    """Of shape (bands, frames). Of audio under thirty seconds, the last frame is the silence that follows."""
+    frames = min(FRAMES, (len(samples) + _FFT) // _HOP + 2)
+    padded = np.pad(np.pad(samples, (0, frames * _HOP - len(samples))), _FFT // 2, mode="reflect")
+    spectra = np.fft.rfft(sliding_window_view(padded, _FFT)[::_HOP][:frames] * _TAPER)
+    logarithm = np.log10(np.maximum(_filters(bands) @ (spectra.real**2 + spectra.imag**2).T, 1e-10))
     scaled: Floats = ((np.maximum(logarithm, logarithm.max() - 8) + 4) / 4).astype(np.float32)
     return scaled
+
+
+def with_silence(features: Floats, frames: int = FRAMES) -> Floats:
+    return np.pad(features, ((0, 0), (0, frames - features.shape[1])), mode="edge")
 
 
 @cache

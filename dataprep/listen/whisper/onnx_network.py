@@ -8,6 +8,9 @@ from dataprep.listen.models import read_json
 from dataprep.listen.onnx_graph import Layers
 from dataprep.listen.records import Floats, Model
 from dataprep.listen.weights import Weights
+from dataprep.listen.whisper.decoding import Heads
+from dataprep.listen.whisper.features import with_silence
+from dataprep.listen.whisper.tokens import Tokens
 
 
 def can_run(model: Model) -> bool:
@@ -17,44 +20,75 @@ def can_run(model: Model) -> bool:
 class OnnxWhisper:
     batch_size = 1  # so that no clip affects another
 
-    def __init__(self, model: Model, threads: int) -> None:
-        config, weights = read_json(model.folder, "config.json"), Weights(model)
-        encoder = _Whisper(weights, config)
-        self._encoder = encoder.session(encoder.encoder(), threads)
-        decoder = _Whisper(weights, config)
-        self._decoder = decoder.session(decoder.decoder(), threads)
+    def __init__(self, model: Model, tokens: Tokens, heads: Heads, threads: int) -> None:
+        self._config, weights = read_json(model.folder, "config.json"), Weights(model)
+        self._encoder, self._memorizer, self._decoder = (
+            graph.session(write(graph), threads)
+            for write in (_Whisper.encoder, _Whisper.memorizer, _Whisper.decoder)
+            for graph in [_Whisper(weights, self._config)]
+        )
         self._embeddings = weights["decoder.embed_tokens.weight"]
         self._positions = weights["decoder.embed_positions.weight"]
+        self._start_token = tokens.start
+        self._never, self._never_first = np.array(tokens.never), np.array(tokens.never_first)
+        self._heads = [layer * self._config["decoder_attention_heads"] + head for layer, head in heads]
+        self._remembered: Floats | None = None
 
-    def start(self, features: list[Floats]) -> None:
+    def encode(self, features: list[Floats]) -> list[Floats]:
         [spectrogram] = features
-        self._audio = self._encoder.run(None, {"features": np.ascontiguousarray(spectrogram.T)})
-        heads, _, width = self._audio[1].shape
+        return list(self._encoder.run(None, {"features": np.ascontiguousarray(with_silence(spectrogram).T)}))
+
+    def start(self, encodings: list[Floats]) -> Floats:
+        [encoding] = encodings
+        self._begin(encoding)
+        return _log_softmax(self._decode([self._start_token]))
+
+    def step(self, tokens: list[list[int]], *, is_first: bool) -> tuple[list[int], list[float]]:
+        [given] = tokens
+        logits = self._decode(given)[-1]
+        logits[self._never_first if is_first else self._never] = -np.inf
+        best = int(logits.argmax())
+        return [best], [float(_log_softmax(logits)[best])]
+
+    def looks(self) -> Floats:
+        return np.stack(self._looks[1:])[None]
+
+    def likelihoods(self, encodings: list[Floats], texts: list[list[int]]) -> list[Floats]:
+        found = []
+        for encoding, text in zip(encodings, texts, strict=True):
+            self._begin(encoding)
+            found.append(_log_softmax(self._decode(text[:-1]))[np.arange(len(text) - 1), text[1:]])
+        return found
+
+    def _begin(self, encoding: Floats) -> None:
+        if encoding is not self._remembered:
+            memory = self._memorizer.run(None, {"states": encoding})
+            self._audio = {f"audio{number}": part for number, part in enumerate(memory)}
+            self._remembered = encoding
+        heads, _, width = self._audio["audio1"].shape
         no_keys, no_values = np.zeros((heads, width, 0), np.float32), np.zeros((heads, 0, width), np.float32)
-        self._text = self._no_text = [no_keys, no_values] * (len(self._audio) // 2)
+        self._text = [no_keys, no_values] * self._config["decoder_layers"]
+        self._looks: list[Floats] = []
 
-    def step(self, tokens: list[int]) -> Floats:
-        logits, self._attention, *self._text = self._decode(tokens, self._text)
-        return np.asarray(logits)
-
-    def read(self, tokens: list[int]) -> Floats:
-        return np.asarray(self._decode(tokens, self._no_text)[0])
-
-    def _decode(self, tokens: list[int], text: list[Any]) -> Any:
-        start = text[1].shape[1]
+    def _decode(self, tokens: list[int]) -> Floats:
+        """Add to the text. Gives the logits of what follows each token."""
+        start = self._text[1].shape[1]
         stop = start + len(tokens)
         inputs = {"token": self._embeddings[tokens] + self._positions[start:stop]}
         inputs["future"] = np.triu(np.full((len(tokens), stop), -np.inf, np.float32), start + 1)
-        inputs |= {f"audio{number}": memory for number, memory in enumerate(self._audio)}
-        inputs |= {f"text{number}": memory for number, memory in enumerate(text)}
-        return self._decoder.run(None, inputs)
+        inputs |= {f"text{number}": memory for number, memory in enumerate(self._text)}
+        logits, attention, *self._text = self._decoder.run(None, inputs | self._audio)
+        self._looks.append(attention[self._heads, -1])
+        return np.asarray(logits)
 
-    def attention(self) -> Floats:
-        return np.asarray(self._attention)
+
+def _log_softmax(logits: Floats) -> Floats:
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True)))
 
 
 class _Whisper(Layers):
-    """A memory is a list with the keys and then the values of each decoder layer."""
+    """A memory is a list with the keys and then the values of each layer."""
 
     def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
         super().__init__(weights)
@@ -64,7 +98,7 @@ class _Whisper(Layers):
         self._decoder_layers = [f"decoder.layers.{number}" for number in range(config["decoder_layers"])]
 
     def encoder(self) -> list[str]:
-        """From a spectrogram to the memory of the audio."""
+        """From a spectrogram to the states."""
         x = self.input("features")
         for name, stride in [("encoder.conv1", 1), ("encoder.conv2", 2)]:
             padded = self.node("Pad", x, np.array([1, 0, 1, 0]))
@@ -75,7 +109,11 @@ class _Whisper(Layers):
             normed = self.norm(x, f"{layer}.self_attn_layer_norm")
             attended = self.self_attention(normed, f"{layer}.self_attn", self._config["encoder_attention_heads"])
             x = self._add_feed_forward(self.node("Add", x, attended), layer)
-        x = self.norm(x, "encoder.layer_norm")
+        return [self.norm(x, "encoder.layer_norm")]
+
+    def memorizer(self) -> list[str]:
+        """From the encoder's states to the memory of the audio, which is too large to keep for many windows."""
+        x = self.input("states")
         return [part for layer in self._decoder_layers for part in self._keys_and_values(x, f"{layer}.encoder_attn")]
 
     def decoder(self) -> list[str]:
@@ -97,8 +135,7 @@ class _Whisper(Layers):
             x = self._add_feed_forward(self.node("Add", x, attended), layer)
         head = "proj_out.weight" if "proj_out.weight" in self.weights else "decoder.embed_tokens.weight"
         logits = self.product(self.norm(x, "decoder.layer_norm"), self.weights[head])
-        shape = np.array([1, len(attention), self._heads, -1])
-        return [logits, self.node("Reshape", self.node("Concat", *attention, axis=0), shape), *text_memory]
+        return [logits, self.node("Concat", *attention, axis=0), *text_memory]
 
     def _keys_and_values(self, x: str, name: str) -> list[str]:
         """Of shapes (heads, width, frames) and (heads, frames, width)."""

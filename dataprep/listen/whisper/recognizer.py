@@ -1,32 +1,37 @@
 """Whisper as a recognizer. It tells no times, so they are read from where it looked as it wrote each token."""
 
 from itertools import accumulate, pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 
+from dataprep.execution.gpu_queue import Device, load_on
+from dataprep.execution.networks import Network
 from dataprep.listen.languages import language_code, language_name
 from dataprep.listen.models import read_json
 from dataprep.listen.recognizer import Written
 from dataprep.listen.records import RATE, Floats, Model, Token
-from dataprep.listen.whisper.decoding import DecodingRequest, WhisperNetwork, decode, load_network
+from dataprep.listen.whisper.decoding import Heads, decode, load_network
 from dataprep.listen.whisper.faults import why_invented
 from dataprep.listen.whisper.features import log_mel
+from dataprep.listen.whisper.odds import likeliest, odds_by_sound
 from dataprep.listen.whisper.tokens import Tokens
 
 _FRAME_SECONDS = 0.02
 
 
+class _Piece(NamedTuple):
+    features: Floats
+    samples: int
+    language: str | None
+
+
 class Whisper:
-    def __init__(self, model: Model, device: str, threads: int) -> None:
+    def __init__(self, model: Model, device: Device, threads: int, *, is_timed: bool) -> None:
         self._name = model.name
         self._bands = read_json(model.folder, "config.json").get("num_mel_bins", 80)
         self._tokens = Tokens(model)
-        self._heads = _timing_heads(model)
-        self.network = load_network(model, device, threads)
-
-    @property
-    def batch_size(self) -> int:
-        return self.network.batch_size
+        self._write = load_on(device, _Writer, model, _timing_heads(model) if is_timed else [], threads)
 
     def why_unknown(self, language: str | None) -> str | None:
         if (code := language_code(language)) and not self._tokens.code_for(language):
@@ -34,30 +39,43 @@ class Whisper:
         return None
 
     def write(self, pieces: list[tuple[Floats, str | None]]) -> list[Written]:
-        requests = []
-        for samples, language in pieces:
-            most_tokens = self._tokens.most_for(len(samples))
-            requests.append(
-                DecodingRequest(log_mel(samples, self._bands), self._tokens.code_for(language), most_tokens)
-            )
+        return self._write([_Piece(log_mel(audio, self._bands), len(audio), language) for audio, language in pieces])
+
+
+class _Writer(Network[_Piece, Written]):
+    """Without `heads` to tell the times, a text is one token."""
+
+    def __init__(self, model: Model, heads: Heads, threads: int, device: str) -> None:
+        self._tokens = Tokens(model)
+        self._is_timed = bool(heads)
+        self._network = load_network(model, self._tokens, heads, threads, device)
+        self.batch_size = self._network.batch_size
+
+    def run(self, batch: list[_Piece]) -> list[Written]:
+        network, tokens = self._network, self._tokens
+        openings = network.start(network.encode([piece.features for piece in batch]))
+        codes = [
+            tokens.code_for(piece.language) or tokens.likeliest_language(opening)
+            for piece, opening in zip(batch, openings, strict=True)
+        ]
+        decodings = decode(network, tokens, openings, codes=codes, most=[tokens.most_for(one.samples) for one in batch])
+        looks = network.looks() if self._is_timed else None
         written = []
-        watched = _Watched(self.network, self._heads)
-        for row, decoded in enumerate(decode(requests, watched, self._tokens)):
-            seconds = len(pieces[row][0]) / RATE
-            refusal = why_invented(decoded, seconds)
-            tokens = [] if refusal else self._timed_tokens(watched, row, seconds)
-            language = language_code(pieces[row][1]) if decoded.language == self._tokens.stored else None
-            written.append(Written(tokens, language or self._tokens.iso_code(decoded.language), refusal))
+        for row, (piece, code, decoded) in enumerate(zip(batch, codes, decodings, strict=True)):
+            seconds, stated = piece.samples / RATE, language_code(piece.language)
+            language = stated if stated and code == tokens.stored else tokens.iso_code(code)
+            if refusal := why_invented(decoded, seconds):
+                written.append(Written([], language, refusal))
+                continue
+            text = [Token(decoded.text, 0)] if looks is None else self._timed(decoded.ids, looks[row], seconds)
+            odds = likeliest(odds_by_sound(openings[row], tokens, stated, seconds), stated)
+            written.append(Written(text, language, languages=odds))
         return written
 
-    def _timed_tokens(self, watched: "_Watched", row: int, seconds: float) -> list[Token]:
-        given = [*(tokens[row] for tokens in watched.given), self._tokens.end]
-        first = next(step for step, token in enumerate(given) if token < self._tokens.end)
-        ids = given[first : given.index(self._tokens.end)]
+    def _timed(self, ids: list[int], looks: Floats, seconds: float) -> list[Token]:
         frames = max(1, round(seconds / _FRAME_SECONDS))
-        # Each token was chosen in the step before it was given. The step that chose the end takes what follows.
-        attention = np.stack([looks[row, :, :frames] for looks in watched.looks[first - 1 : first + len(ids)]])
-        times = [round(frame * _FRAME_SECONDS, 2) for frame in frames_looked_at(attention)]
+        # The step that chose the end takes what follows the last token.
+        times = [round(frame * _FRAME_SECONDS, 2) for frame in frames_looked_at(looks[: len(ids) + 1, :, :frames])]
         # A token may hold part of a letter, so the text is split where its growing starts end.
         text = self._tokens.text(ids)
         lengths = [len(self._tokens.text(ids[:count]).rstrip("\ufffd")) for count in range(len(ids))]
@@ -67,34 +85,8 @@ class Whisper:
         ]
 
 
-class _Watched:
-    """A network that remembers the tokens that each step was given, and where some of its heads looked."""
-
-    def __init__(self, network: WhisperNetwork, heads: list[tuple[int, int]]) -> None:
-        self._network = network
-        self._layers, self._heads = np.array(heads).T
-        self.batch_size = network.batch_size
-
-    def start(self, features: list[Floats]) -> None:
-        self.given: list[list[int]] = []
-        self.looks: list[Floats] = []
-        self._network.start(features)
-
-    def step(self, tokens: list[int]) -> Floats:
-        logits = self._network.step(tokens)
-        self.given.append(tokens)
-        self.looks.append(self.attention()[:, self._layers, self._heads])
-        return logits
-
-    def read(self, tokens: list[int]) -> Floats:
-        return self._network.read(tokens)
-
-    def attention(self) -> Floats:
-        return self._network.attention()
-
-
-def _timing_heads(model: Model) -> list[tuple[int, int]]:
-    """The layer and number of each head that follows the speech. Where a model lists none, those of its upper half."""
+def _timing_heads(model: Model) -> Heads:
+    """Those that follow the speech. Where a model lists none, those of its upper half."""
     config = read_json(model.folder, "config.json")
     every = list(product(range(config["decoder_layers"]), range(config["decoder_attention_heads"])))
     listed = read_json(model.folder, "generation_config.json").get("alignment_heads") or []

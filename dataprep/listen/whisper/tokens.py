@@ -34,7 +34,7 @@ class Tokens:
         # The model's own list has the brackets and notes with which subtitles mark music.
         listed = generation.get("suppress_tokens") or config.get("suppress_tokens")
         self.never = [*(listed or []), *range(self.end + 1, config["vocab_size"])]
-        self.never_first = [self.end, *self._tokenizer.encode(" ", add_special_tokens=False).ids]
+        self.never_first = [*self.never, self.end, *self._tokenizer.encode(" ", add_special_tokens=False).ids]
 
     def code_for(self, language: str | None) -> str | None:
         """Whisper's code for a clip's language. None if the model lacks it, or is to detect it.

@@ -12,7 +12,7 @@ from msgspec.structs import asdict, replace
 from dataprep.dataset.manifest import Row
 from dataprep.execution.journal import Results
 from dataprep.execution.processes import allow_growth
-from dataprep.execution.tasks import Task, make_key
+from dataprep.execution.tasks import Task, Workplace, make_key
 from dataprep.listen.check import VERSION, Checker
 from dataprep.listen.languages import language_code, language_name
 from dataprep.listen.matching.mismatch import MISMATCH_LIMIT
@@ -76,6 +76,10 @@ class CheckText(ModelPass):
             return ""
         return make_key(whisper_check.VERSION, self.whisper.revision, self.is_whispers_own(row))
 
+    def must_ask(self, row: Row) -> bool:
+        """Of its own text, Whisper is asked only the language. It may have told that as it wrote the text."""
+        return bool(self.question(row)) and not (self.is_whispers_own(row) and row.heard_language is not msgspec.UNSET)
+
     def is_whispers_own(self, row: Row) -> bool:
         """A merged clip does not say which model wrote its text, so only a model that is named is taken for another."""
         if row.text_origin != "model" or self.whisper is None:
@@ -98,21 +102,21 @@ class CheckText(ModelPass):
         """A user's steps may not be picklable."""
         return {name: value for name, value in vars(self).items() if name != "_clean"}
 
-    def load(self, device: str) -> None:
+    def start(self, workplace: Workplace) -> None:
         """A model is loaded only once a clip needs it."""
+        super().start(workplace)
         allow_growth()
-        words, threads = self.settings.words, self.workplace.threads
+        device, words, threads = workplace.device, self.settings.words, workplace.threads
         self._checker = cache(lambda model: Checker(model, device, words=words, threads=threads))
         self._whisper_checker = cache(lambda model: whisper_check.WhisperChecker(model, device, threads=threads))
 
     def listen(self, rows: list[Row], speech: list[Speech], progress: Progress) -> list[_Findings]:
-        findings = []
-        for row, one, check in zip(rows, speech, self._ctc_checks(speech, progress), strict=True):
-            found = _Findings(**asdict(check))
-            if found.needs_whisper and (asked := self.question(row)):
-                one = one._replace(text=None) if self.is_whispers_own(row) else one
-                found = replace(found, opinion=self._whisper_checker(self.whisper).check(one), asked=asked)
-            findings.append(found)
+        findings = [_Findings(**asdict(check)) for check in self._ctc_checks(speech, progress)]
+        numbers = [number for number, row in enumerate(rows) if findings[number].needs_whisper and self.must_ask(row)]
+        asked = [speech[at]._replace(text=None) if self.is_whispers_own(rows[at]) else speech[at] for at in numbers]
+        opinions = self._whisper_checker(self.whisper).check(asked) if asked else []
+        for number, opinion in zip(numbers, opinions, strict=True):
+            findings[number] = replace(findings[number], opinion=opinion, asked=self.question(rows[number]))
         return findings
 
     def _ctc_checks(self, speech: list[Speech], progress: Progress) -> list[Check]:
@@ -137,15 +141,24 @@ class CheckStage(ModelStage):
     def __init__(self, overview: Overview, out: Path, device: str) -> None:
         self._work = work = CheckText(overview.request.recipe, overview.models)
         super().__init__(work, overview, out, device)
-        self.host = self._host = host_for(work.model, out, device, largest=work.whisper)
+        self.host = host_for(work.model, out, device, largest=work.whisper)
         self._doubtful = 0
         self._untimed = 0
+
+    def tasks(self, item: Item) -> list[Task[Row]]:
+        """A task's row has a `heard_language` only where transcribing has kept the odds."""
+        tasks = super().tasks(item)
+        for task in tasks:
+            odds = (item.languages or {}).get(task.input.id, {})
+            task.input = replace(task.input, heard_language=next(iter(odds), msgspec.UNSET))
+        return tasks
 
     def is_done(self, task: Task[Row], result: bytes) -> bool:
         found = msgspec.json.decode(result, type=_Findings)
         if found.is_doubtful is None and found.mismatch is not None:
             return not (self._work.needs_score(task.input) and _is_near_the_limit(found.mismatch))
-        return not found.needs_whisper or self._work.question(task.input) in ("", found.asked)
+        must_ask = found.needs_whisper and self._work.must_ask(task.input)
+        return not must_ask or self._work.question(task.input) == found.asked
 
     def record(self, item: Item, row: Row, key: str, results: Results) -> None:
         found = msgspec.json.decode(results[key], type=_Findings)
@@ -155,6 +168,9 @@ class CheckStage(ModelStage):
         if not self._work.needs_score(row):
             return
         opinion = found.opinion if self._work.whisper else None
+        told = (item.languages or {}).get(row.id)
+        if told and found.needs_whisper and self._work.is_whispers_own(row):
+            opinion = Opinion(languages=told)
         if opinion:
             item.opinions = {**(item.opinions or {}), row.id: replace(opinion, heard=None)}
         row.warnings = [code for code in row.warnings if code not in _OWN_WARNINGS]  # a merged clip may have some

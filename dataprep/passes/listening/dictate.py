@@ -42,7 +42,7 @@ class Dictate(RecordingStage[Dictated]):
     def __init__(self, overview: Overview, out: Path, device: str) -> None:
         super().__init__(overview)
         self._model = overview.models["asr"]
-        self.host = self._host = host_for(self._model, out, device)
+        self.host = host_for(self._model, out, device)
 
     def tasks(self, item: Item) -> list[Task[Recording]]:
         clips = tuple(clip for clip in item.recording.clips if clip.text is None)
@@ -81,7 +81,7 @@ class Dictate(RecordingStage[Dictated]):
 
     @cached_property
     def _recognizer(self) -> Recognizer:
-        return load_recognizer(self._model, self._host.device, self.workplace.threads)
+        return load_recognizer(self._model, self.workplace.device, self.workplace.threads)
 
 
 def _find(clip: PlannedClip, decoded: Decoded) -> Excerpt | None:

@@ -53,7 +53,7 @@ class Hear(RecordingStage[Heard]):
     def __init__(self, overview: Overview, out: Path, device: str) -> None:
         super().__init__(overview)
         self._asr = overview.models.get("asr")
-        self.host = self._host = host_for(next(iter(overview.models.values())), out, device, largest=self._asr)
+        self.host = host_for(next(iter(overview.models.values())), out, device, largest=self._asr)
         self._aligners: dict[Model, Aligner] = {}
 
     def tasks(self, item: Item) -> list[Task[Recording]]:
@@ -107,7 +107,7 @@ class Hear(RecordingStage[Heard]):
         model, language = self._model_for(clip), spoken_language(clip, self.pipeline)
         if model != self._asr and not script_refusal(model, clip.text or "", language):
             if model not in self._aligners:
-                self._aligners = {model: Aligner(model, self._host.device, threads=self.workplace.threads)}
+                self._aligners = {model: Aligner(model, self.workplace.device, threads=self.workplace.threads)}
             return HeardClip(seconds, self._aligners[model].hear(BufferSamples(audio.buffer), progress))
         if self._asr is None:
             return HeardClip(seconds, unfit_script=self._script_key(clip))
@@ -122,7 +122,7 @@ class Hear(RecordingStage[Heard]):
 
     @cached_property
     def _recognizer(self) -> Recognizer:
-        return load_recognizer(self.overview.models["asr"], self._host.device, self.workplace.threads)
+        return load_recognizer(self.overview.models["asr"], self.workplace.device, self.workplace.threads)
 
     def _model_for(self, clip: PlannedClip) -> Model:
         return model_for(self.overview.models, spoken_language(clip, self.pipeline), clip.text or "")

@@ -46,7 +46,11 @@ class ModelPass(Pass):
     def listen(self, rows: list[Row], speech: list[Speech], progress: Progress) -> Sequence[msgspec.Struct]:
         """One result for each clip."""
 
-    def record(self, row: Row, result: bytes) -> str | None:
+    def start(self, workplace: Workplace) -> None:
+        """Takes the place of `load`, since its models may run in a GPU's process while the rest runs in the worker."""
+        self.workplace = workplace
+
+    def record(self, item: Item, row: Row, result: bytes) -> str | None:
         """Write a result into its row, unless the stage does. Returns why the model gave no answer, if it gave none."""
         return None
 
@@ -70,8 +74,7 @@ class ModelPass(Pass):
 
 class ModelStage(ClipStage):
     def __init__(self, work: ModelPass, overview: Overview, out: Path, device: str) -> None:
-        self._host = host_for(work.model, out, device)
-        super().__init__(overview, out, rate=work.sample_rate, host=self._host)
+        super().__init__(overview, out, rate=work.sample_rate, host=host_for(work.model, out, device))
         self.name, self.doing, self.done = work.name, work.doing, work.done
         self._pass = work
         self.skipped = Counter[str]()  # why the model gave no answer, and for how many clips
@@ -80,17 +83,16 @@ class ModelStage(ClipStage):
         return self._pass.key_of(row)
 
     def record(self, item: Item, row: Row, key: str, results: Results) -> None:
-        if (reason := self._pass.record(row, results[key])) is not None:
+        if (reason := self._pass.record(item, row, results[key])) is not None:
             self.skipped[reason] += 1
 
     def get_ready(self, jobs: int) -> int:
         workers = super().get_ready(jobs)
-        self.group_size = self._pass.batch_size if self._host.device == "cuda" else 1
+        self.group_size = self._pass.batch_size if self.gpus else 1
         return workers
 
     def start(self, workplace: Workplace) -> None:
-        self._pass.workplace = workplace
-        self._pass.load(self._host.device)
+        self._pass.start(workplace)
 
     def run_group(self, tasks: list[Task[Row]]) -> list[Result]:
         clips = [Clip(task.input, self.reader) for task in tasks]
