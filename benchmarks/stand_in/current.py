@@ -34,6 +34,9 @@ class TorchWhisper:
         self._opening = np.full(max(tokens.never) + 1, -20, np.float32)
         self._opening[tokens.languages["en"]] = 0
 
+    def shortens(self, features):
+        return False
+
     def encode(self, features):
         seconds = [one.shape[1] / 100 for one in features]
         waiting.wait(sum(seconds))

@@ -77,11 +77,11 @@ class Layers(Graph):
         weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
         return self.node("LayerNormalization", x, weight, bias, epsilon=epsilon)
 
-    def self_attention(self, x: str, name: str, heads: int) -> str:
+    def attention(self, query: str, keys: str, values: str, *, heads: int, bias: str = "") -> str:
+        """A `bias` is added to the scores, and has the shape (1, 1, queries, keys)."""
         batch = np.array([0])
-        projections = [self.node("Unsqueeze", self.linear(x, f"{name}.{part}_proj"), batch) for part in "qkv"]
-        x = self.node("MultiHeadAttention", *projections, num_heads=heads)
-        return self.linear(self.node("Squeeze", x, batch), f"{name}.out_proj")
+        batched = [self.node("Unsqueeze", part, batch) for part in (query, keys, values)]
+        return self.node("Squeeze", self.node("MultiHeadAttention", *batched, "", "", bias, num_heads=heads), batch)
 
     def convolution(self, x: str, name: str, *, stride: int, is_exact: bool = False) -> str:
         """Lay each window's frames side by side, which makes the convolution a product."""

@@ -9,6 +9,9 @@ from dataprep.listen.transcribe import Transcriber
 from dataprep.listen.whisper.decoding import Decoding
 from dataprep.listen.whisper.faults import LOOP, NO_SPEECH, why_invented
 from dataprep.listen.whisper.features import log_mel, with_silence
+from dataprep.listen.whisper.onnx_network import OnnxWhisper
+from dataprep.listen.whisper.tokens import Tokens
+from dataprep.listen.whisper.torch_network import TorchWhisper
 from tests.listen.made_up import letters, story
 from tests.listen.voice import read_aloud, say
 
@@ -80,6 +83,18 @@ def test_batches_under_torch_give_the_same_texts_and_times(asr_model, as_on_a_gp
         times = [[token.time for token in written.tokens if token.text != "."] for written in (one, batched)]
         assert times[0] == pytest.approx(times[1], abs=0.2)
     assert [text_of(one.tokens) for one in alone] == [SENTENCES[2], "", "Good morning."]
+
+
+@pytest.mark.parametrize("seconds", [2.5, 12, 27.9, 30])
+def test_a_short_window_is_heard_much_as_a_whole_one(asr_model, seconds):
+    tokens = Tokens(asr_model)
+    speech = np.pad(say(SENTENCES[1]), (0, 30 * RATE))[: round(seconds * RATE)]
+    text = [tokens.start, *tokens.prompt("en"), *tokens.encode(" " + SENTENCES[1])[0], tokens.end]
+    ours, whole = (
+        np.exp(network.likelihoods(network.encode([log_mel(speech, 80)]), [text])[0])
+        for network in (OnnxWhisper(asr_model, tokens, [], 1), TorchWhisper(asr_model, tokens, [], 1, "cpu"))
+    )
+    assert np.abs(ours - whole).mean() < 0.1 and whole.mean() > 0.8
 
 
 @pytest.mark.parametrize(("bands", "seconds"), [(80, 1.3), (128, 30)])

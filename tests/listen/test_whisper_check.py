@@ -9,6 +9,7 @@ import pytest
 from dataprep.listen.check import MISMATCH_LIMIT
 from dataprep.listen.languages import heard_language
 from dataprep.listen.records import RATE, Model, Speech
+from dataprep.listen.whisper.brief import POSITIONS
 from dataprep.listen.whisper.check import WhisperChecker
 from dataprep.listen.whisper.comparison import compare, divide
 from dataprep.listen.whisper.tokens import Tokens
@@ -96,6 +97,17 @@ def test_a_clip_over_thirty_seconds_is_judged_in_pieces(checker):
 def test_a_text_without_sound_is_a_mismatch_and_has_no_language(checker, samples):
     opinion = opinion_of(checker, Speech(samples.astype(np.float32), TEXTS["es"]["vm-sorry"] + " <|en|>", "es"))
     assert (opinion.mismatch > MISMATCH_LIMIT, opinion.languages) == (True, {})
+
+
+def test_a_score_near_the_limit_comes_from_a_whole_window(checker, asr_model, monkeypatch):
+    samples, right = prompt("es", "conf-extended"), TEXTS["es"]["conf-extended"]
+    clips = [Speech(samples, "La ventana ha sido extendida.", "es"), Speech(samples, right, "es")]
+    wrong, passed = checker.check(clips)
+    monkeypatch.setattr("dataprep.listen.whisper.brief._MARGIN", POSITIONS)
+    assert [opinion_of(checker, clip) == found for clip, found in zip(clips, (wrong, passed), strict=True)] == [
+        True,
+        False,
+    ]
 
 
 def test_batches_under_torch_give_the_same_opinions(checker, asr_model, as_on_a_gpu):

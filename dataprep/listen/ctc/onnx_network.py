@@ -136,7 +136,9 @@ class _Wav2Vec2(Layers):
         return self.node("Gelu", self.biased(self.node("Transpose", self.node("Squeeze", x, batch)), name))
 
     def _attention(self, x: str, layer: str) -> str:
-        return self.self_attention(x, f"{layer}.attention", self._config["num_attention_heads"])
+        projections = (self.linear(x, f"{layer}.attention.{part}_proj") for part in "qkv")
+        attended = self.attention(*projections, heads=self._config["num_attention_heads"])
+        return self.linear(attended, f"{layer}.attention.out_proj")
 
     def _feed_forward(self, x: str, layer: str) -> str:
         x = self.node("Gelu", self.linear(x, f"{layer}.feed_forward.intermediate_dense"))

@@ -16,6 +16,9 @@ class WhisperNetwork(Protocol):
 
     batch_size: int
 
+    def shortens(self, features: Floats) -> bool:
+        """Whether it would encode less than a whole window, which is quicker and a little less exact."""
+
     def encode(self, features: list[Floats]) -> list[Encoding]: ...
 
     def start(self, encodings: list[Encoding]) -> Floats:

@@ -18,11 +18,13 @@ from dataprep.listen.records import RATE, Floats, Model, Opinion
 from dataprep.listen.whisper.comparison import Passage, compare, divide
 from dataprep.listen.whisper.decoding import Decoding, Encoding, decode, load_network
 from dataprep.listen.whisper.faults import NO_SPEECH, why_invented
+from dataprep.listen.whisper.features import with_silence
 from dataprep.listen.whisper.odds import likeliest, odds_by_sound
 from dataprep.listen.whisper.tokens import Tokens
 
 _LEAST_GAP = 3.0  # added to each gap in log-likelihood, since Whisper finds it likely that a text stops early
 _UNIT = 3.5  # puts the limit where it is for a CTC model
+_UNCLEAR = (2.5, 10.0)  # the mismatches that a short window gives to right and to wrong texts alike
 _TEXT_WEIGHT = 6.0  # the most log-odds that a text adds to its own language
 
 
@@ -86,6 +88,15 @@ class Judge(Network[Question, Opinion]):
         return len(one.windows)
 
     def run(self, batch: list[Question]) -> list[Opinion]:
+        """A short window settles the clear cases, and a whole one the others."""
+        opinions = self._judge(batch)
+        for row, question in enumerate(batch):
+            if not _is_clear(opinions[row]) and any(self._network.shortens(one.features) for one in question.windows):
+                whole = [Window(with_silence(features), samples) for features, samples in question.windows]
+                [opinions[row]] = self._judge([question._replace(windows=whole)])
+        return opinions
+
+    def _judge(self, batch: list[Question]) -> list[Opinion]:
         cases: list[_Case] = []
         for windows in zip(*(question.windows for question in batch), strict=True):
             encodings = self._network.encode([window.features for window in windows])
@@ -150,6 +161,11 @@ class Judge(Network[Question, Opinion]):
         odds = case.by_both if mismatch <= MISMATCH_LIMIT or do_agree else case.by_sound
         languages = likeliest(odds, stated) if any(case.heard) else {}
         return Opinion(" ".join(filter(None, case.heard)), mismatch, languages, confidence)
+
+
+def _is_clear(opinion: Opinion) -> bool:
+    low, high = _UNCLEAR
+    return not opinion.unchecked and not low < (opinion.mismatch or 0) < high
 
 
 def _disputes(case: _Case) -> list[_Dispute]:

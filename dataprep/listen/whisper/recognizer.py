@@ -13,7 +13,7 @@ from dataprep.listen.recognizer import Written
 from dataprep.listen.records import RATE, Floats, Model, Token
 from dataprep.listen.whisper.decoding import Heads, decode, load_network
 from dataprep.listen.whisper.faults import why_invented
-from dataprep.listen.whisper.features import log_mel
+from dataprep.listen.whisper.features import log_mel, with_silence
 from dataprep.listen.whisper.odds import likeliest, odds_by_sound
 from dataprep.listen.whisper.tokens import Tokens
 
@@ -52,6 +52,14 @@ class _Writer(Network[_Piece, Written]):
         self.batch_size = self._network.batch_size
 
     def run(self, batch: list[_Piece]) -> list[Written]:
+        """Only a whole window may refuse a piece."""
+        written = self._write(batch)
+        for row, piece in enumerate(batch):
+            if written[row].refusal and self._network.shortens(piece.features):
+                [written[row]] = self._write([piece._replace(features=with_silence(piece.features))])
+        return written
+
+    def _write(self, batch: list[_Piece]) -> list[Written]:
         network, tokens = self._network, self._tokens
         openings = network.start(network.encode([piece.features for piece in batch]))
         codes = [

@@ -54,6 +54,9 @@ class TorchWhisper:
                 layer.encoder_attn.config = plain
                 layer.encoder_attn.register_forward_hook(partial(keep, numbers))
 
+    def shortens(self, features: Floats) -> bool:
+        return False
+
     @torch.inference_mode()
     def encode(self, features: list[Floats]) -> list[torch.Tensor]:
         self._audio = self._text = None  # the last batch's memory
