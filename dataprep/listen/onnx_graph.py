@@ -5,7 +5,6 @@ and needs a cache. It also lets each frame have its own scale, which ONNX Runtim
 """
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -67,8 +66,8 @@ class Layers(Graph):
         super().__init__()
         self.weights = weights
 
-    def linear(self, x: str, name: str) -> str:
-        return self.biased(self.product(x, self.weights[f"{name}.weight"]), name)
+    def linear(self, x: str, name: str, *, is_exact: bool = False) -> str:
+        return self.biased(self.product(x, self.weights[f"{name}.weight"], is_exact=is_exact), name)
 
     def biased(self, x: str, name: str) -> str:
         return self.node("Add", x, self.weights[f"{name}.bias"]) if f"{name}.bias" in self.weights else x
@@ -92,30 +91,23 @@ class Layers(Graph):
         windows = self.node("Add", self.node("Unsqueeze", starts, np.array([1])), np.arange(width))
         x = self.node("Reshape", self.node("Gather", x, windows), np.array([-1, width * inputs]))
         weight = weight.transpose(0, 2, 1).reshape(outputs, -1)
-        return self.biased(self.node("MatMul", x, weight.T) if is_exact else self.product(x, weight), name)
+        return self.biased(self.product(x, weight, is_exact=is_exact), name)
 
-    def product(self, x: str, weight: Floats) -> str:
-        """x times the transposed weight, in integers.
+    def product(self, x: str, weight: Floats, *, is_exact: bool = False) -> str:
+        """x times the transposed weight, in integers unless it `is_exact`.
 
         Each frame is scaled by its own peak first. With one scale for all, loud frames would round quiet ones away.
         """
+        if is_exact:
+            return self.node("MatMul", x, weight.T)
         tiny = np.array(1e-20, np.float32)
-        scales = np.maximum(np.abs(weight).max(axis=1), tiny) / np.float32(127)
+        # x86 CPUs without VNNI add each two neighbouring products in 16 bits, so those weights must fit 8 together.
+        pairs = np.add.reduceat(weight, np.arange(0, weight.shape[1], 2), axis=1)
+        largest = np.maximum(np.abs(weight).max(axis=1), np.abs(pairs).max(axis=1))
+        scales = np.maximum(largest, tiny) / np.float32(127)
         integers = np.rint(weight / scales[:, None]).astype(np.int8).T
-        operands = [integers, scales]
-        if _signed_products_overflow():  # unsigned weights give the same sums, more slowly
-            operands = [integers.view(np.uint8) ^ np.uint8(128), scales, np.full(len(scales), 128, np.uint8)]
         channels = np.array([1])
         highest, lowest = self.node("ReduceMax", x, channels), self.node("ReduceMin", x, channels)
         peaks = self.node("Max", highest, self.node("Neg", lowest), tiny)
-        return self.node("Mul", self.node("DynamicQuantizeMatMul", self.node("Div", x, peaks), *operands), peaks)
-
-
-@cache
-def _signed_products_overflow() -> bool:
-    """On x86 CPUs without VNNI, the fast product with signed weights adds pairs in 16 bits, which can overflow."""
-    graph = Graph()
-    largest = np.full((64, 64), 127, np.int8)
-    product = graph.node("DynamicQuantizeMatMul", graph.input("x"), largest, np.ones(1, np.float32))
-    [sums] = graph.session([product], threads=1).run(None, {"x": np.ones((8, 64), np.float32)})
-    return not np.allclose(sums, 64 * 127, rtol=0.01)
+        sums = self.node("DynamicQuantizeMatMul", self.node("Div", x, peaks), integers, scales)
+        return self.node("Mul", sums, peaks)

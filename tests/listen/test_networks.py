@@ -14,6 +14,7 @@ from dataprep.listen.ctc.listener import Listener
 from dataprep.listen.ctc.onnx_network import OnnxCtc, can_run
 from dataprep.listen.ctc.torch_network import TorchCtc
 from dataprep.listen.models import fetch_model
+from dataprep.listen.onnx_graph import Layers
 from dataprep.listen.records import RATE, Speech
 
 pytestmark = pytest.mark.xdist_group("listen")
@@ -70,6 +71,15 @@ def test_weights_are_read_in_each_format(tmp_path, kind):
     else:
         network.save_pretrained(tmp_path, max_shard_size="50KB")
     np.testing.assert_array_equal(logits(), expected)
+
+
+@pytest.mark.parametrize("width", [64, 65])
+def test_the_largest_products_do_not_overflow(width):
+    """They would on a CPU without VNNI, if each weight took all of its 8 bits."""
+    graph, weight = Layers(None), np.outer([1, -1, 0.5], np.ones(width)).astype(np.float32)
+    session = graph.session([graph.product(graph.input("x"), weight)], threads=1)
+    [sums] = session.run(None, {"x": np.ones((8, width), np.float32)})
+    np.testing.assert_allclose(sums, np.tile(weight.sum(axis=1), (8, 1)), rtol=0.01)
 
 
 def test_another_family_and_alphabet_works_through_transformers(tmp_path):

@@ -90,14 +90,14 @@ class _Wav2Vec2(Layers):
         self._epsilon = config.get("layer_norm_eps", 1e-5)
 
     def logits(self) -> str:
-        x = self._encoder(self.input("features"))
-        return self.biased(self.node("MatMul", x, self.weights["lm_head.weight"].T), "lm_head")
+        return self.linear(self._encoder(self.input("features")), "lm_head", is_exact=True)
 
     def features(self) -> str:
-        x = self.input("samples")
-        for number, stride in enumerate(self._config["conv_stride"]):
+        """The smallest layers are exact, since that costs next to nothing."""
+        x, strides = self.input("samples"), self._config["conv_stride"]
+        for number, stride in enumerate(strides):
             layer = f"feature_extractor.conv_layers.{number}"
-            x = self.convolution(x, f"{layer}.conv", stride=stride, is_exact=number == 0)
+            x = self.convolution(x, f"{layer}.conv", stride=stride, is_exact=number in (0, len(strides) - 1))
             if self._config["feat_extract_norm"] == "layer":
                 x = self.norm(x, f"{layer}.layer_norm")
             elif number == 0:
@@ -106,7 +106,7 @@ class _Wav2Vec2(Layers):
             x = self.node("Gelu", x)
         if "feature_projection.layer_norm.weight" in self.weights:
             x = self.norm(x, "feature_projection.layer_norm", self._epsilon)
-        return self.linear(x, "feature_projection.projection")
+        return self.linear(x, "feature_projection.projection", is_exact=True)
 
     def _encoder(self, x: str) -> str:
         norms_first = self._config.get("do_stable_layer_norm", False)
