@@ -1,15 +1,16 @@
 """make bench [DATA=dir] [ARGS="PART ..."]
 
-The models have a benchmark of their own, which needs real speech: python -m benchmarks.listening DATA
+The accuracy of the models has a benchmark of its own, which needs real speech: python -m benchmarks.listening DATA
 """
 
 import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import convert, copies, corpora, loader, packs, passes, review, scale, sources, tokens
+from benchmarks import convert, copies, corpora, loader, models, packs, passes, review, scale, sources, tokens
 
-PARTS = ("startup", "convert", "pipelines", "loader", "sources", "packs", "passes", "copies", "review", "scale")
+PARTS = "startup convert pipelines loader sources packs models gpus passes copies review scale".split()
+_SAMPLE = Path(__file__).parents[1] / "examples" / "corpus"
 
 
 def main() -> None:
@@ -18,6 +19,7 @@ def main() -> None:
         "parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} and million; default: all but that"
     )
     parser.add_argument("--data", type=Path, action="append", help="a corpus to time; default: four synthetic ones")
+    parser.add_argument("--speech", type=Path, default=_SAMPLE, help="English clips with texts, for models and gpus")
     parser.add_argument("--hours", type=float, default=2.5, help="of each synthetic corpus")
     parser.add_argument("--repeats", type=int, default=2, help="the best run counts")
     parser.add_argument("--peers", nargs="*", choices=convert.PEERS, default=convert.PEERS)
@@ -45,6 +47,10 @@ def main() -> None:
             sources.compare_row_groups(scratch)
         for corpus in data if "packs" in parts else ():
             packs.compare_with_loose(corpus, scratch, arguments.repeats)
+        if "models" in parts:
+            models.time_on_cpu(models.short_utterances(arguments.speech, scratch), scratch)
+        if "gpus" in parts:
+            models.time_with_stand_ins(models.short_utterances(arguments.speech, scratch), scratch)
         if "passes" in parts:
             passes.time_passes(scratch, (50_000, 250_000))
         if "copies" in parts:

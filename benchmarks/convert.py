@@ -9,6 +9,7 @@ from pathlib import Path
 import soundfile
 
 import dataprep
+from benchmarks.releases import command_of
 from benchmarks.timing import DATAPREP, JOBS, Timing, run
 
 _NEEDS = {
@@ -18,7 +19,8 @@ _NEEDS = {
     "sox": ["sox"],
     "ffmpeg": ["ffmpeg"],
 }
-PEERS = list(_NEEDS)
+_RELEASE = "e6c1346"
+PEERS = [_RELEASE, *_NEEDS]
 
 
 def time_startup() -> None:
@@ -40,7 +42,9 @@ def compare_with_peers(data: Path, scratch: Path, peers: Sequence[str], repeats:
     listing.write_text("\0".join(map(str, sources)))
     commands, skipped = {"dataprep": [*DATAPREP, "prepare", data, out]}, {}
     for peer in peers:
-        if missing := [
+        if peer == _RELEASE:
+            commands[peer] = [*command_of(peer, scratch), "prepare", data.absolute(), out]
+        elif missing := [
             need for need in _NEEDS[peer] if not (shutil.which if need in ("sox", "ffmpeg") else find_spec)(need)
         ]:
             skipped[peer] = f"{missing[0]} is not installed"

@@ -28,12 +28,12 @@ from dataprep.listen.models import fetch_model, read_json
 from dataprep.text.numbers import spell_numbers
 
 PARTS = ("check", "transcribe", "align", "sentences")
-_CTC_MODEL = "facebook/wav2vec2-base-960h"
+CTC_MODEL = "facebook/wav2vec2-base-960h"
 _CONFIDENCE_LIMITS = (-1.5, -3, -5)  # ctc-segmentation leaves the choice to its user
 _END_PADDINGS = (0.0, 0.3)  # it ends a clip at its last letter, so its user would soon add some
 
 
-def _run_peer(name: str, model: str, folder: Path) -> tuple[Timing, list]:
+def run_peer(name: str, model: str, folder: Path) -> tuple[Timing, list]:
     timing = run([sys.executable, "-P", Path(__file__).with_name("listening_peers.py"), name, model, folder, JOBS])
     return timing, json.loads(timing.output.strip().splitlines()[-1])
 
@@ -52,7 +52,7 @@ def compare_check(
     utterances: list[Utterance], scratch: Path, chance: random.Random, language: str, whisper: str
 ) -> None:
     is_english = language == "en"
-    _title("--check", utterances, _CTC_MODEL if is_english else whisper)
+    _title("--check", utterances, CTC_MODEL if is_english else whisper)
     settings = ["--set", f"text.language={language}", f"listen.check_model={'none' if is_english else whisper}"]
     texts = cases.with_mistakes(utterances, chance)
     is_wrong = np.array([text != utterance.text for text, utterance in zip(texts, utterances, strict=True)])
@@ -61,8 +61,8 @@ def compare_check(
     passed = {row["source"] for row in manifest(scratch / "checked") if "transcript_mismatch" not in row["warnings"]}
     results = {"dataprep": (ours, [path.name not in passed for path in sorted(data.glob("*.wav"))])}
     if is_english:
-        model = fetch_model(_CTC_MODEL, "ctc", "the benchmark's model")
-        results["plain loop"] = _run_peer("plain_loop", model.folder, data)
+        model = fetch_model(CTC_MODEL, "ctc", "the benchmark's model")
+        results["plain loop"] = run_peer("plain_loop", model.folder, data)
     for name, (timing, flags) in results.items():
         caught, alarms = np.array(flags)[is_wrong], np.array(flags)[~is_wrong]
         _show(
@@ -78,12 +78,12 @@ def compare_transcribe(utterances: list[Utterance], scratch: Path, name: str) ->
     ours = run([*DATAPREP, "prepare", data, scratch / "transcribed", "--transcribe", "--device", "cpu", *settings])
     found = {row["source"]: row["raw_text"] for row in manifest(scratch / "transcribed")}
     results = {"dataprep": (ours, [found.get(path.name) or "" for path in sorted(data.glob("*.wav"))])}
-    results["pipeline"] = _run_peer("pipeline", model.folder, data)
+    results["pipeline"] = run_peer("pipeline", model.folder, data)
     if find_spec("faster_whisper"):
         converted = scratch / "converted"  # its users download a converted model, so this is not timed
         converter = [sys.executable, "-m", "ctranslate2.converters.transformers", "--copy_files", "tokenizer.json"]
         run([*converter, "--model", model.folder, "--output_dir", converted, "--quantization", "int8"])
-        results["faster-whisper"] = _run_peer("faster_whisper", str(converted), data)
+        results["faster-whisper"] = run_peer("faster_whisper", str(converted), data)
     else:
         print("  faster-whisper skipped: it is not installed")
     expected = [words(utterance.text) for utterance in utterances]
@@ -94,7 +94,7 @@ def compare_transcribe(utterances: list[Utterance], scratch: Path, name: str) ->
 
 def compare_align(utterances: list[Utterance], scratch: Path, chance: random.Random, copies: int) -> None:
     utterances = [each for _ in range(copies) for each in chance.sample(utterances, len(utterances))]
-    _title("--align", utterances, _CTC_MODEL)
+    _title("--align", utterances, CTC_MODEL)
     readings, script = cases.write_book(scratch / "book", utterances, chance)
     ours = run([*DATAPREP, "prepare", scratch / "book", scratch / "aligned", "--align", "--device", "cpu"])
     clips = [(row["source_start"], row["source_end"], row["raw_text"]) for row in manifest(scratch / "aligned")]
@@ -103,7 +103,7 @@ def compare_align(utterances: list[Utterance], scratch: Path, chance: random.Ran
         print("  ctc-segmentation skipped: it needs to be installed, and is run on one copy only")
         return
 
-    model = fetch_model(_CTC_MODEL, "ctc", "the benchmark's model")
+    model = fetch_model(CTC_MODEL, "ctc", "the benchmark's model")
     samples, _ = soundfile.read(scratch / "book" / "book.flac", dtype="float32")
     # dataprep keeps only the likeliest letters, so catch the model's whole output on its way there.
     with mock.patch("dataprep.listen.ctc.listener.frames_from", wraps=frames_from) as reduce:
