@@ -19,4 +19,4 @@ def set_up_torch(threads: int) -> None:
 
 def room_on(device: str, *, bytes_each: int) -> int:
     """How many things of that size a batch may hold. Half of a GPU's free memory is left, for a second model."""
-    return 1 if device == "cpu" else max(1, torch.cuda.mem_get_info(device)[0] // 2 // bytes_each)
+    return 1 if device == "cpu" else max(1, torch.cuda.mem_get_info()[0] // 2 // bytes_each)
