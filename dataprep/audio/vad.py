@@ -15,6 +15,7 @@ import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dataprep.audio.buffer import Excerpt
+from dataprep.audio.onnx_session import open_session
 from dataprep.audio.records import Audio, Floats, as_float
 from dataprep.errors import UsageError, install_hint
 
@@ -72,13 +73,7 @@ def _makers_model() -> Path | None:
 
 @cache
 def _makers_session() -> Any:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.inter_op_num_threads = 1
-    return onnxruntime.InferenceSession(str(_makers_model()), options, providers=["CPUExecutionProvider"])
+    return open_session(str(_makers_model()))
 
 
 def _makers_detector() -> Detector:

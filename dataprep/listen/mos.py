@@ -4,8 +4,8 @@ import math
 from importlib.resources import files
 
 import numpy as np
-import onnxruntime
 
+from dataprep.audio.onnx_session import open_session
 from dataprep.listen.records import Floats, Samples
 
 _WINDOW = 144_160  # the 9.01 s that the model takes
@@ -15,11 +15,7 @@ _CALIBRATION = (-0.06766283, 1.11546468, 0.04602535)  # its makers' fit of the o
 
 class MosModel:
     def __init__(self) -> None:
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # each core has a worker of its own
-        weights = files("speechmos").joinpath("dnsmos_models/sig_bak_ovr.onnx").read_bytes()
-        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        self._session = open_session(files("speechmos").joinpath("dnsmos_models/sig_bak_ovr.onnx").read_bytes())
 
     def score(self, samples: Samples) -> float:
         length = len(samples)

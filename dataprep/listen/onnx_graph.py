@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 
+from dataprep.audio.onnx_session import open_session
 from dataprep.listen.records import Floats
 from dataprep.listen.weights import Weights
 
@@ -51,12 +51,7 @@ class Graph:
         )
         serialized = self._model.SerializeToString()
         del self._model  # so that the weights are not held three times
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.enable_mem_pattern = False  # it would plan anew for each length
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # idle threads leave their cores
-        return onnxruntime.InferenceSession(serialized, options, providers=["CPUExecutionProvider"])
+        return open_session(serialized, threads)
 
 
 class Layers(Graph):

@@ -7,10 +7,11 @@ import numpy as np
 import torch
 import torchaudio
 
+from dataprep.audio.onnx_session import open_session
 from dataprep.errors import UsageError
 from dataprep.listen.records import RATE, Floats, Model
 from dataprep.listen.voices.clustering import Encoder, unit
-from dataprep.listen.voices.models import RESEMBLYZER, open_session
+from dataprep.listen.voices.models import RESEMBLYZER
 
 _LEVEL = 10 ** (-22 / 20)  # Resemblyzer hears a louder voice as another one
 _PART_FRAMES = 160  # it was trained on 1.6 s
@@ -55,7 +56,7 @@ def _on_filterbanks(model: Model) -> Callable[[torch.Tensor], Floats]:
     """As WeSpeaker and 3D-Speaker export their models."""
     remedy = "Name a speaker model of WeSpeaker or 3D-Speaker."
     try:
-        session = open_session(model)
+        session = open_session(model.folder)
     except Exception as error:  # ONNX Runtime's errors have no common base
         raise UsageError(f"listen.speaker_model: {model.name} is no ONNX model ({error}). {remedy}") from None
     inputs = session.get_inputs()

@@ -4,7 +4,6 @@ from contextlib import suppress
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import xxhash
 
@@ -31,17 +30,6 @@ def fetch_voice_model(name: str) -> Model:
         file = _only_file([place] if place.is_file() else sorted(place.rglob("*.onnx")), name)
         return Model(name, xxhash.xxh3_128_hexdigest(file.read_bytes()), str(file.absolute()))
     return _from_hub(name)
-
-
-def open_session(model: Model) -> Any:
-    """On one thread, since each core has a worker of its own."""
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.enable_mem_pattern = False  # it would plan anew for each length
-    return onnxruntime.InferenceSession(model.folder, options, providers=["CPUExecutionProvider"])
 
 
 def _require(library: str) -> Path:

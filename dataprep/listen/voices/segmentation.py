@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dataprep.audio.onnx_session import open_session
 from dataprep.listen.records import RATE, Floats, Model, Progress, Samples
-from dataprep.listen.voices.models import open_session
 
 FRAME = 270  # samples
 FRAME_SECONDS = FRAME / RATE
@@ -39,7 +39,7 @@ class Activity(NamedTuple):
 
 class Segmenter:
     def __init__(self, model: Model) -> None:
-        self._session = open_session(model)
+        self._session = open_session(model.folder)
 
     def hear(self, samples: Samples, progress: Progress = float) -> Activity:
         """The windows overlap by half, since each misses some changes."""
