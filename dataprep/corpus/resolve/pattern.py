@@ -117,7 +117,8 @@ def hint_about_speaker_folders(audio: Iterable[str]) -> str | None:
             ):
                 return (
                     f"No speakers were found. If the folders {some(names)} are speakers, add "
-                    f"--set {shlex.quote('corpus.pattern=' + text)}. If they are classes, write {{label}} instead."
+                    f"--set {shlex.quote('corpus.pattern=' + text)}. "
+                    "If they are classes or languages, write {label} or {language} instead."
                 )
     return None
 
