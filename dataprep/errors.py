@@ -50,3 +50,11 @@ def install_hint(extra: str) -> str:
 def require_torch(user: str) -> None:
     if find_spec("torch") is None:
         raise ImportError(f"{user} needs PyTorch. {install_hint('torch')} Your own build of torch works too.")
+
+
+def torchaudio_hint(torch_version: str, error: Exception) -> str:
+    """For a torchaudio that is installed, but cannot be imported."""
+    return (
+        f"torchaudio does not load beside torch {torch_version}: {error}. "
+        "Install both from the same index: PyPI's torchaudio does not work with a CPU-only build of torch."
+    )

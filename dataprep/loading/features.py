@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from dataprep.errors import install_hint
+from dataprep.errors import install_hint, torchaudio_hint
 
 _LOG_FLOOR = 1e-10
 
@@ -129,8 +129,5 @@ def _torchaudio() -> Any:
     except ModuleNotFoundError as error:
         raise ImportError(f"log-mel features need torchaudio. {install_hint('torch')}") from error
     except (ImportError, OSError) as error:
-        raise ImportError(
-            f"torchaudio does not load beside torch {torch.__version__}: {error}. "
-            "Install both from the same index: PyPI's torchaudio does not work with a CPU-only build of torch."
-        ) from error
+        raise ImportError(torchaudio_hint(torch.__version__, error)) from error
     return torchaudio

@@ -5,13 +5,17 @@ from importlib.resources import files
 
 import numpy as np
 import torch
-import torchaudio
 
 from dataprep.audio.onnx_session import open_session
-from dataprep.errors import UsageError
+from dataprep.errors import UsageError, torchaudio_hint
 from dataprep.listen.records import RATE, Floats, Model
 from dataprep.listen.voices.clustering import Encoder, unit
 from dataprep.listen.voices.models import RESEMBLYZER
+
+try:
+    import torchaudio
+except (ImportError, OSError) as error:
+    raise UsageError(torchaudio_hint(torch.__version__, error)) from None
 
 _LEVEL = 10 ** (-22 / 20)  # Resemblyzer hears a louder voice as another one
 _PART_FRAMES = 160  # it was trained on 1.6 s

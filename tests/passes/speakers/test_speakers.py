@@ -232,3 +232,10 @@ def test_no_setting_is_offered_for_the_segmentation_model(many, out, tmp_path, m
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
     error = cli("prepare", many, out, "--speakers", status=1).stderr
     assert "segmentation-3.0 is not in the Hugging Face cache" in error and "listen.speaker_model" not in error
+
+
+def test_a_torchaudio_that_does_not_load_is_named_and_no_recording_is_blamed(said, data, out, tmp_path):
+    broken = build(tmp_path / "site", {"torchaudio.py": "raise OSError('libc10_cuda.so is missing')"})
+    result = cli("prepare", build(data, clips_of(said)), out, "--speakers", env={"PYTHONPATH": str(broken)}, status=2)
+    assert "libc10_cuda.so is missing. Install both from the same index" in result.stderr
+    assert "corpus.exclude" not in result.stderr
