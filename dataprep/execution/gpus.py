@@ -14,7 +14,7 @@ from dataprep.wording import count
 
 class Gpu(NamedTuple):
     number: int  # among the visible ones
-    name: str
+    name: str  # empty without PyTorch
 
     def hide_the_others(self) -> None:
         """From this process, which has not used any yet. To every library, "cuda" is then this GPU."""
@@ -52,7 +52,7 @@ def describe(gpus: list[Gpu]) -> str:
     ('cuda:1,3 (NVIDIA L4)', 'the CPU')
     """
     numbers, names = ",".join(str(gpu.number) for gpu in gpus), ", ".join(dict.fromkeys(gpu.name for gpu in gpus))
-    return f"cuda:{numbers} ({names})" if gpus else "the CPU"
+    return f"cuda:{numbers} ({names})".removesuffix(" ()") if gpus else "the CPU"
 
 
 def _names_of_gpus(*, is_asked_for: bool) -> list[str]:
@@ -60,7 +60,7 @@ def _names_of_gpus(*, is_asked_for: bool) -> list[str]:
     if not shutil.which("nvidia-smi") and not any(Path("/dev", name).exists() for name in ("nvidiactl", "dxg", "kfd")):
         return []
     if find_spec("torch") is None:  # a user's pass may run on another library, of which we cannot tell
-        return ["GPU"] * _count_without_torch() if is_asked_for else []
+        return [""] * _count_without_torch() if is_asked_for else []
     import torch
 
     usable = torch.cuda.device_count() if torch.cuda.is_available() else 0

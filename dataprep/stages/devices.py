@@ -33,7 +33,7 @@ class ModelHost:
     def settle(self, jobs: int) -> tuple[list[Gpu], int]:
         """The GPUs to use, if any, and the number of workers. It may take seconds."""
         gpus = choose_gpus(self._device)
-        for device in {f"cuda ({gpu.name})" for gpu in gpus} or {"cpu"}:
+        for device in {f"cuda ({gpu.name})" if gpu.name else "cuda" for gpu in gpus} or {"cpu"}:
             self._note({"device": device, **_versions(self._libraries)})
         weights = weight_files(Path(self._weights)) if self._weights and not gpus else []
         bytes_each = sum(path.stat().st_size for path in weights) + _BYTES_BESIDE_WEIGHTS
