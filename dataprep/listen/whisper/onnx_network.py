@@ -29,11 +29,10 @@ class OnnxWhisper:
 
     def __init__(self, model: Model, tokens: Tokens, heads: Heads, threads: int) -> None:
         self._config, weights = read_json(model.folder, "config.json"), Weights(model)
-        self._encoder, self._memorizer, self._decoder = (
-            graph.session(write(graph), threads)
-            for write in (_Whisper.encoder, _Whisper.memorizer, _Whisper.decoder)
-            for graph in [_Whisper(weights, self._config)]
-        )
+        encoder, memorizer, decoder = (_Whisper(weights, self._config) for _ in range(3))
+        self._encoder = encoder.session(encoder.encoder(), threads)
+        self._memorizer = memorizer.session(memorizer.memorizer(), threads)
+        self._decoder = decoder.session(decoder.decoder(), threads)
         self._embeddings = weights["decoder.embed_tokens.weight"]
         self._positions = weights["decoder.embed_positions.weight"]
         self._start_token = tokens.start
