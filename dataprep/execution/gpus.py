@@ -48,7 +48,9 @@ def choose_gpus(device: str) -> list[Gpu]:
 
 
 def describe(gpus: list[Gpu]) -> str:
-    """>>> describe([Gpu(1, "NVIDIA L4"), Gpu(3, "NVIDIA L4")]), describe([])
+    """As the run names them.
+
+    >>> describe([Gpu(1, "NVIDIA L4"), Gpu(3, "NVIDIA L4")]), describe([])
     ('cuda:1,3 (NVIDIA L4)', 'the CPU')
     """
     numbers, names = ",".join(str(gpu.number) for gpu in gpus), ", ".join(dict.fromkeys(gpu.name for gpu in gpus))
