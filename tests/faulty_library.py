@@ -1,4 +1,4 @@
-"""Naming this module's step in a pipeline makes soxr go wrong on blocks of 3408 samples, as FAULT says."""
+"""Naming this module's step in a pipeline makes soxr go wrong on recordings of 3408 samples, as FAULT says."""
 
 import os
 
@@ -7,21 +7,21 @@ import soxr
 from dataprep.execution import watchdog
 
 # A worker runs this file again.
-_resample_chunk = vars(soxr).setdefault("_original", soxr.ResampleStream.resample_chunk)
+_resample = vars(soxr).setdefault("_original", soxr.resample)
 
 
 def unchanged(audio):
     return audio
 
 
-def _faulty_resample_chunk(self, samples, last=False):
+def _faulty_resample(samples, *arguments):
     if len(samples) == 3408:
         if os.environ["FAULT"] == "bug":
             raise TypeError("an unexpected keyword argument")
         sum(range(10**18))  # never returns to the interpreter, like a decoder that is stuck
-    return _resample_chunk(self, samples, last)
+    return _resample(samples, *arguments)
 
 
 if "FAULT" in os.environ:
-    soxr.ResampleStream.resample_chunk = _faulty_resample_chunk
+    soxr.resample = _faulty_resample
     watchdog.HANG_CPU_SECONDS = 0.5

@@ -26,7 +26,7 @@ def test_it_transcribes_the_languages_that_it_knows(transcriber):
 
 def test_a_batch_has_times_and_no_text_for_silence(transcriber):
     samples, [(start, end)] = read_aloud([SENTENCE])
-    speech, silence = transcriber.recognizer.write([(samples, None), (np.zeros(RATE // 100, np.float32), None)])
+    speech, silence = transcriber._recognizer.write([(samples, None), (np.zeros(RATE // 100, np.float32), None)])
     # Its times at the edges may lie in the silence beside them.
     assert (speech.tokens[0].time, speech.tokens[-2].time) == pytest.approx((start, end), abs=0.45)
     assert silence == ([], None, "No speech was heard.")
