@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dataprep.listen.dictation import LONG_PAUSE, has_hole, times_of, words_of
 from dataprep.listen.matching.cutting import Choice, cheapest_clips
@@ -18,7 +19,7 @@ from dataprep.listen.matching.timeline import REAL_PAUSE, Cut
 from dataprep.listen.recognizer import text_of
 from dataprep.listen.records import Dictation, Phrase, Token
 
-VERSION = 1
+VERSION = 2
 
 _EDGE = 0.5  # seconds from either end of a phrase within which its sound ends
 
@@ -45,6 +46,7 @@ class _Word(NamedTuple):
 def cut_sentences(dictation: Dictation, *, min_seconds: float, max_seconds: float) -> Sentences:
     """A sentence under `min_seconds` joins a neighbour where it fits. One over `max_seconds` is cut at its clauses."""
     levels = np.frombuffer(zlib.decompress(dictation.levels), np.uint8)
+    dictation = replace(dictation, phrases=_with_late_words_moved(dictation.phrases))
     clips = []
     for words in _passages(dictation.phrases):
         choices = {choice.word: choice for choice in _choices(words, dictation, levels, max_seconds)}
@@ -55,6 +57,20 @@ def cut_sentences(dictation: Dictation, *, min_seconds: float, max_seconds: floa
             if 0 < end - start <= max_seconds:
                 clips.append(Spoken(start, end, text_of([token for word in own for token in word.tokens]), language))
     return Sentences(clips, list(_unwritten(dictation.phrases, [(clip.start, clip.end) for clip in clips])))
+
+
+def _with_late_words_moved(phrases: list[Phrase]) -> list[Phrase]:
+    """Whisper may time a sentence's last word in the pause after it, which puts it at the start of the next phrase."""
+    moved = phrases[:1]
+    for phrase in phrases[1:]:
+        before, words = moved[-1], list(words_of(phrase.tokens))
+        is_open = before.tokens and not ends_sentence(text_of(before.tokens)) and phrase.start - before.end < LONG_PAUSE
+        if is_open and len(words) > 1 and ends_sentence(text_of(words[0])) and times_of(words[0])[-1] <= phrase.start:
+            late = [Token(text, before.tokens[-1].time) for text, _ in words[0]]
+            moved[-1] = replace(before, tokens=before.tokens + late)
+            phrase = replace(phrase, tokens=phrase.tokens[len(late) :])
+        moved.append(phrase)
+    return moved
 
 
 def _passages(phrases: list[Phrase]) -> Iterator[list[_Word]]:

@@ -52,6 +52,14 @@ def test_a_step_that_looks_far_away_does_not_turn_time_back():
     assert frames_looked_at(attention) == [10, 30, 50, 70]
 
 
+@pytest.mark.parametrize(("delay", "texts"), [(0, ["It had gone.", "We left."]), (0.1, ["It had gone. We left."])])
+def test_a_last_word_that_is_timed_in_the_pause_stays_with_its_sentence(delay, texts):
+    dictation = dictated("It had", 0.5, "gone. We left.")
+    phrase = dictation.phrases[1]
+    phrase.tokens[0] = phrase.tokens[0]._replace(time=phrase.start + delay)
+    assert [clip.text for clip in cut_sentences(dictation, min_seconds=0, max_seconds=9).clips] == texts
+
+
 def test_no_word_is_lost_or_doubled_between_windows(asr_model):
     sentences = ["The garden was quiet when she came home.", "Please call the office before Friday."]
     sentences += ["We walked along the river until it grew dark.", "My brother keeps his money in a box."]
