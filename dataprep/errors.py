@@ -1,6 +1,7 @@
 """The errors that a user is meant to read: each names the file, the cause and the remedy."""
 
 import difflib
+import traceback
 from collections.abc import Iterable
 from importlib.util import find_spec
 
@@ -58,3 +59,9 @@ def torchaudio_hint(torch_version: str, error: Exception) -> str:
         f"torchaudio does not load beside torch {torch_version}: {error}. "
         "Install both from the same index: PyPI's torchaudio does not work with a CPU-only build of torch."
     )
+
+
+def raised_at(error: BaseException) -> str:
+    """The error and its innermost line, as in "ValueError() at model.py:12"."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{error!r} at {place.filename}:{place.lineno}"

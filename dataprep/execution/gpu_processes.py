@@ -8,14 +8,13 @@ import pickle
 import select
 import socket
 import tempfile
-import traceback
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import ExitStack, suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from dataprep.errors import DataprepError
+from dataprep.errors import DataprepError, raised_at
 from dataprep.execution.gpu_queue import Device, GpuQueue, Request
 from dataprep.execution.gpus import Gpu, describe
 from dataprep.execution.networks import Network, NetworkFailed
@@ -122,8 +121,7 @@ class _Server:
         except (DataprepError, NetworkFailed, MemoryError, OSError) as error:
             return error.with_traceback(None)
         except Exception as error:  # which may not survive pickling
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            return NetworkFailed(f"raised {error!r} at {place.filename}:{place.lineno}")
+            return NetworkFailed(f"raised {raised_at(error)}")
 
     def _load(self, request: Request) -> Network[Any, Any]:
         try:

@@ -7,14 +7,13 @@ import os
 import shutil
 import sys
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dataprep.errors import DataprepError
+from dataprep.errors import DataprepError, raised_at
 from dataprep.execution.gpu_queue import Device
 from dataprep.execution.journal import as_lines
 from dataprep.execution.processes import keep_freed_memory
@@ -187,8 +186,7 @@ def _noting_failure(tasks: list[Task[Any]], batch: _Done) -> Iterator[None]:
 
 
 def _describe_bug(error: BaseException) -> str:
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"dataprep or a library failed with {error!r} at {place.filename}:{place.lineno}; please report it"
+    return f"dataprep or a library failed with {raised_at(error)}; please report it"
 
 
 _worker: _Worker
