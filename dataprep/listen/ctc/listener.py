@@ -59,10 +59,11 @@ class Listener:
 
 def _load_network(model: Model, threads: int, device: str) -> Network[Floats, Floats]:
     """It turns samples into logits of the shape (frames, outputs)."""
-    from dataprep.listen.ctc import onnx_network
+    if device == "cpu":
+        from dataprep.listen.ctc import onnx_network
 
-    if device == "cpu" and onnx_network.can_run(model):
-        return onnx_network.OnnxCtc(model, threads)
+        if onnx_network.can_run(model):
+            return onnx_network.OnnxCtc(model, threads)
     from dataprep.listen.ctc.torch_network import TorchCtc
 
     return TorchCtc(model, threads, device)

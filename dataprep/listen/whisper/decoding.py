@@ -43,10 +43,11 @@ class Decoding(NamedTuple):
 
 
 def load_network(model: Model, tokens: Tokens, heads: Heads, threads: int, device: str) -> WhisperNetwork:
-    from dataprep.listen.whisper import onnx_network
+    if device == "cpu":
+        from dataprep.listen.whisper import onnx_network
 
-    if device == "cpu" and onnx_network.can_run(model):
-        return onnx_network.OnnxWhisper(model, tokens, heads, threads)
+        if onnx_network.can_run(model):
+            return onnx_network.OnnxWhisper(model, tokens, heads, threads)
     from dataprep.listen.whisper.torch_network import TorchWhisper
 
     return TorchWhisper(model, tokens, heads, threads, device)
