@@ -22,7 +22,7 @@ _SHORTEST_SECONDS = 1  # the model calls nearly half of the clean clips under th
 
 
 class Quality(Pass):
-    """It has no `load`, since its model runs on the CPU: a GPU would leave it with one worker."""
+    """It has no `load`, since its model runs on the CPU: with one, a GPU's process would run it alone."""
 
     columns = {
         "mos": Column("float", worst="low", worst_title="The worst sound", warning="poor_quality", limit=2.85),
