@@ -35,7 +35,7 @@ def test_speech_gets_its_text_and_language(transcriber):
         [Speech(say(SENTENCES[0]), None, name) for name in (None, "eng", "zu")]
     )
     assert (found.text, found.language) == (SENTENCES[0], "en")
-    assert (told.text, told.language) == (found.text, found.language)
+    assert told == found
     assert unknown.text is None and "Zulu" in unknown.refusal and "listen.asr_model" in unknown.refusal
 
 
